@@ -1,0 +1,37 @@
+#include "arch/arch.h"
+
+#include "base/cursor.h"
+#include "base/error.h"
+
+static const MvArch *const arches[] = {&mvX86_64};
+
+const MvArch *
+MvArchForMachine(unsigned elfMachine)
+{
+    for (size_t i = 0; i < MV_COUNT(arches); i++) {
+        if (arches[i]->elfMachine == elfMachine) {
+            return arches[i];
+        }
+    }
+    return NULL;
+}
+
+const MvArch *
+MvHostArch(void)
+{
+    return &mvX86_64;
+}
+
+void
+MvDecodeRegisters(const MvArch *archPtr, unsigned set, const unsigned char *bytes, size_t size,
+                  MvRegisters *registersPtr)
+{
+    for (size_t i = 0; i < archPtr->slotCount; i++) {
+        const MvRegisterSlot *slotPtr = &archPtr->slots[i];
+
+        if (slotPtr->set == set && slotPtr->offset + slotPtr->size <= size) {
+            MvSetRegister(registersPtr, slotPtr->number,
+                          MvLoad(bytes + slotPtr->offset, slotPtr->size, false));
+        }
+    }
+}

@@ -1,0 +1,59 @@
+/*
+ * What differs between processors. Each has one file in this folder, which is data.
+ */
+#ifndef MV_ARCH_ARCH_H
+#define MV_ARCH_ARCH_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define MV_REGISTERS 96
+
+/* Indexed by DWARF register number. Of a vector register, the low 64 bits are kept. */
+typedef struct {
+    uint64_t values[MV_REGISTERS];
+    bool known[MV_REGISTERS];
+} MvRegisters;
+
+/* Where a register lies in one of the kernel's register sets, as ptrace and cores give them. */
+typedef struct {
+    const char *name;
+    unsigned number; /* DWARF's. */
+    unsigned set;    /* The note type: NT_PRSTATUS for the general registers. */
+    unsigned offset, size;
+} MvRegisterSlot;
+
+enum {
+    MV_SET_GENERAL = 1,
+    MV_SET_FLOAT = 2
+};
+
+typedef struct {
+    const char *name;
+    unsigned elfMachine;
+    unsigned wordSize;
+    unsigned maxAlign;                  /* Of a scalar inside a struct. */
+    unsigned pc, sp, fp, threadPointer; /* Register numbers. */
+    const MvRegisterSlot *slots;
+    size_t slotCount;
+} MvArch;
+
+extern const MvArch mvX86_64;
+
+/* NULL for a machine that has no file here. */
+const MvArch *MvArchForMachine(unsigned elfMachine);
+const MvArch *MvHostArch(void);
+
+/* Takes whatever registers the bytes of one register set hold. */
+void MvDecodeRegisters(const MvArch *archPtr, unsigned set, const unsigned char *bytes, size_t size,
+                       MvRegisters *registersPtr);
+
+static inline void
+MvSetRegister(MvRegisters *registersPtr, unsigned number, uint64_t value)
+{
+    registersPtr->values[number] = value;
+    registersPtr->known[number] = true;
+}
+
+#endif

@@ -1,0 +1,61 @@
+/*
+ * x86-64. Register numbers are the System V ABI's; the sets are Linux's user_regs_struct and the
+ * FXSAVE area.
+ */
+#include "arch/arch.h"
+
+#include "base/error.h"
+
+#define GENERAL(index) MV_SET_GENERAL, 8 * (index), 8
+#define XMM(index) 17 + (index), MV_SET_FLOAT, 160 + 16 * (index), 8
+
+static const MvRegisterSlot slots[] = {
+    {"rip", 16, GENERAL(16)},
+    {"rsp", 7, GENERAL(19)},
+    {"rbp", 6, GENERAL(4)},
+    {"rax", 0, GENERAL(10)},
+    {"rbx", 3, GENERAL(5)},
+    {"rcx", 2, GENERAL(11)},
+    {"rdx", 1, GENERAL(12)},
+    {"rsi", 4, GENERAL(13)},
+    {"rdi", 5, GENERAL(14)},
+    {"r8", 8, GENERAL(9)},
+    {"r9", 9, GENERAL(8)},
+    {"r10", 10, GENERAL(7)},
+    {"r11", 11, GENERAL(6)},
+    {"r12", 12, GENERAL(3)},
+    {"r13", 13, GENERAL(2)},
+    {"r14", 14, GENERAL(1)},
+    {"r15", 15, GENERAL(0)},
+    {"eflags", 49, GENERAL(18)},
+    {"fs_base", 58, GENERAL(21)},
+    {"xmm0", XMM(0)},
+    {"xmm1", XMM(1)},
+    {"xmm2", XMM(2)},
+    {"xmm3", XMM(3)},
+    {"xmm4", XMM(4)},
+    {"xmm5", XMM(5)},
+    {"xmm6", XMM(6)},
+    {"xmm7", XMM(7)},
+    {"xmm8", XMM(8)},
+    {"xmm9", XMM(9)},
+    {"xmm10", XMM(10)},
+    {"xmm11", XMM(11)},
+    {"xmm12", XMM(12)},
+    {"xmm13", XMM(13)},
+    {"xmm14", XMM(14)},
+    {"xmm15", XMM(15)},
+};
+
+const MvArch mvX86_64 = {
+    .name = "x86_64",
+    .elfMachine = 62,
+    .wordSize = 8,
+    .maxAlign = 16,
+    .pc = 16,
+    .sp = 7,
+    .fp = 6,
+    .threadPointer = 58,
+    .slots = slots,
+    .slotCount = MV_COUNT(slots),
+};

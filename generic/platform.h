@@ -1,0 +1,133 @@
+/*
+ * All that the engine needs of an operating system. unix/ and win/ each implement this header.
+ */
+#ifndef MV_PLATFORM_H
+#define MV_PLATFORM_H
+
+#include "arch/arch.h"
+#include "base/error.h"
+
+#define MV_PAGE_SIZE 4096
+#define MV_PATH_SIZE 4352
+
+enum {
+    MV_READ = 1,
+    MV_WRITE = 2,
+    MV_EXECUTE = 4,
+    MV_SHARED = 8
+};
+
+typedef struct {
+    MvAddress start, end;
+    unsigned permissions;
+    const char *path; /* A file, a name such as "[heap]", or "". */
+    uint64_t offset;  /* Of `start` in the file. */
+    uint64_t inode;   /* Tells the file from a later one at the same path; 0 when not known. */
+} MvRegion;
+
+typedef struct {
+    int64_t id;
+    char name[32];
+    MvRegisters registers; /* None is known of a thread that would not stop. */
+} MvThread;
+
+/*
+ * Scratch memory: zeroed pages, taken from the system only when touched. Copies of a target's
+ * memory belong here, since a snapshot of this process leaves scratch memory out.
+ */
+void *MvScratchAlloc(size_t size);
+void MvScratchFree(void *bytes, size_t size);
+
+/* Advises that all of this part of a scratch block is about to be written. */
+void MvScratchWillFill(void *bytes, size_t size);
+
+/* A regular file, open for reading. */
+typedef struct {
+    intptr_t handle; /* On Unix, the descriptor. */
+    uint64_t size;
+    uint64_t inode;
+} MvFile;
+
+bool MvFileOpen(const char *path, MvFile *filePtr, MvError *errorPtr);
+void MvFileClose(MvFile *filePtr);
+size_t MvFileRead(const MvFile *filePtr, uint64_t offset, void *buffer, size_t size);
+
+/* Whether the file is still as long as when it was opened. Touching a lost page is fatal. */
+bool MvFileIsWhole(const MvFile *filePtr);
+
+/* Maps all of the file for reading, or gives NULL. The mapping outlives MvFileClose. */
+const unsigned char *MvFileMap(const MvFile *filePtr);
+void MvFileUnmap(const unsigned char *bytes, uint64_t size);
+
+/* A running process, which may be this one. */
+typedef struct MvProcess MvProcess;
+
+typedef struct {
+    const MvArch *archPtr;
+    unsigned longSize;
+    char executable[MV_PATH_SIZE];
+    unsigned char auxv[1024]; /* The kernel's auxiliary vector, where there is one. */
+    size_t auxvSize;
+} MvProcessFacts;
+
+int64_t MvOwnPid(void);
+MvProcess *MvProcessOpen(int64_t pid, MvProcessFacts *factsPtr, MvError *errorPtr);
+void MvProcessClose(MvProcess *processPtr);
+
+/* Fails if the process has ended, or runs another program than when it was opened. */
+bool MvProcessCheck(MvProcess *processPtr, MvError *errorPtr);
+
+/* The number of bytes copied, which stops short at the first unreadable one. */
+size_t MvProcessRead(MvProcess *processPtr, MvAddress address, void *buffer, size_t size);
+
+/* Opens the very file that a region maps, even if it has since been replaced or deleted. */
+bool MvProcessOpenMapped(MvProcess *processPtr, const MvRegion *regionPtr, MvFile *filePtr,
+                         MvError *errorPtr);
+
+/* Visits the regions in address order, until the visitor fails. The region is only lent. */
+typedef bool MvRegionProc(void *data, const MvRegion *regionPtr, MvError *errorPtr);
+bool MvProcessEachRegion(MvProcess *processPtr, MvRegionProc *proc, void *data, MvError *errorPtr);
+
+/* What a copy of a region needs. */
+typedef enum {
+    MV_CONTENT_NONE,  /* It cannot or must not be read: a guard, a device, shadow memory. */
+    MV_CONTENT_ZERO,  /* Never touched. */
+    MV_CONTENT_FILE,  /* The same as its file. */
+    MV_CONTENT_PAGES, /* Zero but for the pages that MvProcessCopyPages copies. */
+    MV_CONTENT_ALL
+} MvContent;
+
+/* As MvProcessEachRegion, but slower, and without this process's scratch memory. */
+typedef bool MvContentProc(void *data, const MvRegion *regionPtr, MvContent content,
+                           uint64_t residentBytes, MvError *errorPtr);
+bool MvProcessEachContent(MvProcess *processPtr, MvContentProc *proc, void *data,
+                          MvError *errorPtr);
+
+/* Copies the pages of a region that have been touched, each to its place in the buffer. */
+bool MvProcessCopyPages(MvProcess *processPtr, const MvRegion *regionPtr, unsigned char *buffer,
+                        MvError *errorPtr);
+
+/* The threads of a stopped process, the main one first. */
+typedef struct {
+    MvThread *threads;
+    size_t count;
+} MvStop;
+
+typedef bool MvStopProc(void *data, const MvStop *stopPtr, MvError *errorPtr);
+
+/*
+ * Calls `proc` on the calling thread while another process is stopped. This process is not
+ * stopped: `proc` is given the calling thread alone, as it was on entry.
+ */
+bool MvProcessPause(MvProcess *processPtr, MvStopProc *proc, void *data, MvError *errorPtr);
+
+/*
+ * Calls `proc` while every thread is stopped, even in this process. It runs in whatever thread or
+ * helper is tracing them. A stopped thread may hold any lock, so `proc` must not use malloc,
+ * streams or Tcl; scratch memory, and reading regions and memory, are safe.
+ */
+bool MvProcessIsolate(MvProcess *processPtr, MvStopProc *proc, void *data, MvError *errorPtr);
+
+size_t MvProcessThreadCount(MvProcess *processPtr);
+
+#endif
