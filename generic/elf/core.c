@@ -1,0 +1,237 @@
+/*
+ * ELF cores, as the kernel and gcore write them. Segments give the memory; notes give the threads
+ * and name the mapped files. The kernel writes an empty segment for memory that it leaves out,
+ * and gcore writes none.
+ */
+#include "elf/file.h"
+#include "space/stored.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#define MAX_NOTES_SIZE ((uint64_t)1 << 30)
+
+/* Offsets in the kernel's elf_prstatus and elf_prpsinfo, for 32-bit and 64-bit processes. */
+static const struct NoteLayout {
+    size_t signal, threadId, registers;
+} noteLayouts[] = {{12, 24, 72}, {12, 32, 112}};
+
+/* elf_prpsinfo starts differently on each architecture, and ends alike on all. */
+typedef struct {
+    int32_t pid, parent, group, session;
+    char name[16], arguments[80];
+} ProcessInfoTail;
+
+typedef struct {
+    MvSpace *spacePtr;
+    MV_ARRAY(MvThread) threads;
+    MvRegions files;
+    char name[sizeof((ProcessInfoTail){0}.name) + 1];
+} Notes;
+
+static uint64_t
+FieldAt(MvCursor cursor, size_t offset, size_t size)
+{
+    MvTakeBytes(&cursor, offset);
+    return MvTakeUnsigned(&cursor, size);
+}
+
+static void
+TakeRegisters(Notes *notesPtr, unsigned set, MvCursor contents)
+{
+    if (notesPtr->spacePtr->archPtr != NULL && notesPtr->threads.count > 0) {
+        MvDecodeRegisters(notesPtr->spacePtr->archPtr, set, contents.next, contents.left,
+                          &notesPtr->threads.items[notesPtr->threads.count - 1].registers);
+    }
+}
+
+/* The thread that took the signal is written first. */
+static bool
+TakeThread(Notes *notesPtr, MvCursor contents, MvError *errorPtr)
+{
+    const struct NoteLayout *layoutPtr = &noteLayouts[notesPtr->spacePtr->wordSize == 8];
+
+    if (contents.left < layoutPtr->registers) {
+        return MvFail(errorPtr, MV_FORMAT, "a thread's note in the core is too short");
+    }
+    if (notesPtr->threads.count == 0) {
+        notesPtr->spacePtr->signal = (int)FieldAt(contents, layoutPtr->signal, 2);
+    }
+    if (!MvAppend(&notesPtr->threads,
+                  (MvThread){.id = (int64_t)FieldAt(contents, layoutPtr->threadId, 4)})) {
+        return MvFailMemory(errorPtr);
+    }
+    MvTakeBytes(&contents, layoutPtr->registers);
+    TakeRegisters(notesPtr, MV_SET_GENERAL, contents);
+    return true;
+}
+
+static void
+TakeProcessInfo(Notes *notesPtr, MvCursor contents)
+{
+    if (contents.left >= sizeof(ProcessInfoTail)) {
+        MvTakeBytes(&contents, contents.left - sizeof(ProcessInfoTail));
+        notesPtr->spacePtr->pid = (int64_t)FieldAt(contents, offsetof(ProcessInfoTail, pid), 4);
+        memcpy(notesPtr->name, contents.next + offsetof(ProcessInfoTail, name),
+               sizeof notesPtr->name - 1);
+    }
+}
+
+/* NT_FILE: a count and a page size, then (start, end, page) for each mapping, then their paths. */
+static bool
+TakeFiles(Notes *notesPtr, MvCursor contents, MvError *errorPtr)
+{
+    size_t wordSize = notesPtr->spacePtr->wordSize;
+    uint64_t count = MvTakeUnsigned(&contents, wordSize);
+    uint64_t pageSize = MvTakeUnsigned(&contents, wordSize);
+    MvCursor paths = contents;
+
+    MvTakeBytes(&paths, count <= contents.left ? 3 * wordSize * count : UINT64_MAX);
+    for (uint64_t i = 0; i < count && !paths.failed; i++) {
+        MvRegion region = {.permissions = MV_READ, .path = MvTakeString(&paths)};
+
+        region.start = MvTakeUnsigned(&contents, wordSize);
+        region.end = MvTakeUnsigned(&contents, wordSize);
+        region.offset = MvTakeUnsigned(&contents, wordSize) * pageSize;
+        region.path = MvArenaString(&notesPtr->spacePtr->arena, region.path);
+        if (region.path == NULL ||
+            (region.start < region.end && !MvAppend(&notesPtr->files, region))) {
+            return MvFailMemory(errorPtr);
+        }
+    }
+    return !paths.failed || MvFail(errorPtr, MV_FORMAT, "the core's list of files is damaged");
+}
+
+static bool
+TakeAuxv(MvSpace *spacePtr, MvCursor contents, MvError *errorPtr)
+{
+    unsigned char *auxv = MvArenaAlloc(&spacePtr->arena, contents.left, 1);
+
+    if (auxv == NULL) {
+        return MvFailMemory(errorPtr);
+    }
+    spacePtr->auxv = memcpy(auxv, contents.next, contents.left);
+    spacePtr->auxvSize = contents.left;
+    return true;
+}
+
+static bool
+TakeNote(void *data, const char *owner, unsigned type, MvCursor contents, MvError *errorPtr)
+{
+    Notes *notesPtr = data;
+
+    if (strcmp(owner, "CORE") != 0 && strcmp(owner, "LINUX") != 0) {
+        return true;
+    }
+    switch (type) {
+    case NT_PRSTATUS:
+        return TakeThread(notesPtr, contents, errorPtr);
+    case NT_FILE:
+        return TakeFiles(notesPtr, contents, errorPtr);
+    case NT_AUXV:
+        return TakeAuxv(notesPtr->spacePtr, contents, errorPtr);
+    case NT_PRPSINFO:
+        TakeProcessInfo(notesPtr, contents);
+        return true;
+    default:
+        TakeRegisters(notesPtr, type, contents);
+        return true;
+    }
+}
+
+static bool
+ReadNotes(const MvElfFile *elfPtr, const GElf_Phdr *segmentPtr, Notes *notesPtr, MvError *errorPtr)
+{
+    if (segmentPtr->p_filesz > MAX_NOTES_SIZE) {
+        return MvFail(errorPtr, MV_LIMIT, "the notes of \"%s\" claim more than 1 GiB",
+                      elfPtr->path);
+    }
+    size_t size = (size_t)segmentPtr->p_filesz;
+    unsigned char *bytes = MvScratchAlloc(size + 1);
+    if (bytes == NULL) {
+        return MvFailMemory(errorPtr);
+    }
+    size_t count = MvFileRead(&elfPtr->file, segmentPtr->p_offset, bytes, size);
+    bool ok = MvEachNote(MvCursorOver(bytes, count, elfPtr->spacePtr->bigEndian), TakeNote,
+                         notesPtr, errorPtr);
+
+    MvScratchFree(bytes, size + 1);
+    return ok;
+}
+
+/* A segment that lies in a mapped file gives that mapping its permissions. */
+static bool
+AddSegment(MvSpace *spacePtr, const GElf_Phdr *segmentPtr, MvRegions *filesPtr, MvError *errorPtr)
+{
+    MvAddress start = segmentPtr->p_vaddr;
+    MvExtent extent = {start, start + segmentPtr->p_filesz, MV_IN_FILE, segmentPtr->p_offset, NULL};
+    MvRegion region = {.start = start,
+                       .end = start + segmentPtr->p_memsz,
+                       .permissions = MvSegmentPermissions(segmentPtr)};
+    const MvRegion *filePtr = MvFindRegion(filesPtr, start);
+
+    if (!MvStoredAdd(spacePtr, extent, errorPtr)) {
+        return false;
+    }
+    if (filePtr != NULL) {
+        filesPtr->items[filePtr - filesPtr->items].permissions = region.permissions;
+        return true;
+    }
+    if (start == MvSpaceAuxv(spacePtr, AT_SYSINFO_EHDR)) {
+        region.path = "[vdso]";
+    }
+    return region.end <= start || MvSpaceAddRegion(spacePtr, &region, errorPtr);
+}
+
+static bool
+AddMemory(const MvElfFile *elfPtr, MvRegions *filesPtr, MvError *errorPtr)
+{
+    MvSpace *spacePtr = elfPtr->spacePtr;
+    const MvRegion *programPtr = MvFindRegion(filesPtr, MvSpaceAuxv(spacePtr, AT_ENTRY));
+    bool ok = true;
+
+    spacePtr->executable = programPtr == NULL ? NULL : programPtr->path;
+    for (size_t i = 0; ok && i < elfPtr->segments.count; i++) {
+        ok = elfPtr->segments.items[i].p_type != PT_LOAD ||
+             AddSegment(spacePtr, &elfPtr->segments.items[i], filesPtr, errorPtr);
+    }
+    for (size_t i = 0; ok && i < filesPtr->count; i++) {
+        ok = MvSpaceAddRegion(spacePtr, &filesPtr->items[i], errorPtr);
+    }
+    return ok;
+}
+
+/* A core names only the process, so each thread goes by that name. */
+static bool
+KeepThreads(const Notes *notesPtr, MvError *errorPtr)
+{
+    MvSpace *spacePtr = notesPtr->spacePtr;
+    MvThread *threads = MvArenaAlloc(&spacePtr->arena, notesPtr->threads.count, sizeof *threads);
+
+    if (threads == NULL) {
+        return MvFailMemory(errorPtr);
+    }
+    for (size_t i = 0; i < notesPtr->threads.count; i++) {
+        threads[i] = notesPtr->threads.items[i];
+        snprintf(threads[i].name, sizeof threads[i].name, "%s", notesPtr->name);
+    }
+    spacePtr->threads = threads;
+    spacePtr->threadCount = notesPtr->threads.count;
+    return true;
+}
+
+bool
+MvLoadCore(const MvElfFile *elfPtr, MvError *errorPtr)
+{
+    Notes notes = {.spacePtr = elfPtr->spacePtr};
+    bool ok = true;
+
+    for (size_t i = 0; ok && i < elfPtr->segments.count; i++) {
+        ok = elfPtr->segments.items[i].p_type != PT_NOTE ||
+             ReadNotes(elfPtr, &elfPtr->segments.items[i], &notes, errorPtr);
+    }
+    ok = ok && KeepThreads(&notes, errorPtr) && AddMemory(elfPtr, &notes.files, errorPtr);
+    free(notes.threads.items);
+    free(notes.files.items);
+    return ok;
+}

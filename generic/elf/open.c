@@ -1,0 +1,110 @@
+/*
+ * Reads an ELF file's headers, and lays out a program or a library at its link-time addresses.
+ */
+#include "elf/open.h"
+
+#include "elf/file.h"
+#include "space/stored.h"
+
+#include <stdlib.h>
+
+unsigned
+MvSegmentPermissions(const GElf_Phdr *segmentPtr)
+{
+    return (segmentPtr->p_flags & PF_R ? MV_READ : 0U) |
+           (segmentPtr->p_flags & PF_W ? MV_WRITE : 0U) |
+           (segmentPtr->p_flags & PF_X ? MV_EXECUTE : 0U);
+}
+
+static bool
+ReadHeaders(MvElfFile *elfPtr, MvError *errorPtr)
+{
+    elf_version(EV_CURRENT);
+
+    Elf *elf = elf_begin((int)elfPtr->file.handle, ELF_C_READ, NULL);
+    size_t count = 0;
+    bool ok = gelf_getehdr(elf, &elfPtr->header) != NULL && elf_getphdrnum(elf, &count) == 0 &&
+              (count == elfPtr->header.e_phnum || elfPtr->header.e_phnum == PN_XNUM);
+
+    for (size_t i = 0; ok && i < count; i++) {
+        GElf_Phdr segment;
+
+        ok = gelf_getphdr(elf, (int)i, &segment) != NULL && MvAppend(&elfPtr->segments, segment);
+    }
+    elf_end(elf);
+    if (!ok) {
+        return MvFail(errorPtr, MV_FORMAT, "the ELF headers of \"%s\" are truncated or damaged",
+                      elfPtr->path);
+    }
+    return count > 0 ||
+           MvFail(errorPtr, MV_FORMAT, "\"%s\" has no memory image: link it first", elfPtr->path);
+}
+
+static bool
+AddProgramSegment(const MvElfFile *elfPtr, const GElf_Phdr *segmentPtr, MvError *errorPtr)
+{
+    MvAddress start = segmentPtr->p_vaddr;
+    MvAddress fileEnd = start + segmentPtr->p_filesz;
+    MvExtent stored = {start, fileEnd, MV_IN_FILE, segmentPtr->p_offset, NULL};
+    MvExtent bss = {.start = fileEnd, .end = start + segmentPtr->p_memsz, .storage = MV_ZERO};
+    MvRegion region = {.start = start,
+                       .end = fileEnd,
+                       .permissions = MvSegmentPermissions(segmentPtr),
+                       .path = elfPtr->spacePtr->executable,
+                       .offset = segmentPtr->p_offset};
+
+    return MvStoredAdd(elfPtr->spacePtr, stored, errorPtr) &&
+           (start == fileEnd || MvSpaceAddRegion(elfPtr->spacePtr, &region, errorPtr)) &&
+           MvStoredAddWithRegion(elfPtr->spacePtr, bss, region.permissions, "", errorPtr);
+}
+
+static bool
+LoadProgram(const MvElfFile *elfPtr, MvError *errorPtr)
+{
+    MvSpace *spacePtr = elfPtr->spacePtr;
+
+    spacePtr->kind = "program";
+    spacePtr->executable = MvArenaString(&spacePtr->arena, elfPtr->path);
+    if (spacePtr->executable == NULL) {
+        return MvFailMemory(errorPtr);
+    }
+    for (size_t i = 0; i < elfPtr->segments.count; i++) {
+        const GElf_Phdr *segmentPtr = &elfPtr->segments.items[i];
+
+        if (segmentPtr->p_type == PT_LOAD && !AddProgramSegment(elfPtr, segmentPtr, errorPtr)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool
+Load(const MvElfFile *elfPtr, const MvFileOptions *optionsPtr, MvError *errorPtr)
+{
+    MvSpace *spacePtr = elfPtr->spacePtr;
+
+    spacePtr->archPtr = MvArchForMachine(elfPtr->header.e_machine);
+    spacePtr->wordSize = elfPtr->header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;
+    spacePtr->longSize = spacePtr->wordSize;
+    spacePtr->bigEndian = elfPtr->header.e_ident[EI_DATA] == ELFDATA2MSB;
+    if (elfPtr->header.e_type == ET_CORE) {
+        return MvLoadCore(elfPtr, errorPtr) && MvFindFilesOnDisk(spacePtr, optionsPtr, errorPtr);
+    }
+    return LoadProgram(elfPtr, errorPtr) &&
+           MvFindFilesOnDisk(spacePtr, &(MvFileOptions){0}, errorPtr);
+}
+
+MvSpace *
+MvOpenElf(const char *path, MvFile *filePtr, const MvFileOptions *optionsPtr, MvError *errorPtr)
+{
+    MvElfFile elf = {.path = path, .file = *filePtr};
+
+    elf.spacePtr = MvStoredCreate("core", filePtr, errorPtr);
+    if (elf.spacePtr == NULL) {
+        return NULL;
+    }
+    bool ok = ReadHeaders(&elf, errorPtr) && Load(&elf, optionsPtr, errorPtr);
+
+    free(elf.segments.items);
+    return MvStoredFinish(elf.spacePtr, ok, errorPtr);
+}

@@ -1,0 +1,170 @@
+/*
+ * The space of a running process: another, or this one.
+ */
+#include "space/open.h"
+
+typedef struct {
+    MvProcessFacts facts;
+    MvSpace *standInPtr; /* A snapshot that answers in place of this process during a pause. */
+} Live;
+
+static MvSpace *
+StandIn(const MvSpace *spacePtr)
+{
+    return ((const Live *)spacePtr->sourcePtr)->standInPtr;
+}
+
+static size_t
+Read(MvSpace *spacePtr, MvAddress address, void *buffer, size_t size)
+{
+    MvSpace *standInPtr = StandIn(spacePtr);
+
+    if (standInPtr != NULL) {
+        return standInPtr->readerPtr->read(standInPtr, address, buffer, size);
+    }
+    return MvProcessRead(spacePtr->processPtr, address, buffer, size);
+}
+
+static bool
+Explain(MvSpace *spacePtr, MvAddress address, MvError *errorPtr)
+{
+    (void)address;
+    return !spacePtr->isSelf && !MvProcessCheck(spacePtr->processPtr, errorPtr);
+}
+
+static bool
+AddRegion(void *data, const MvRegion *regionPtr, MvError *errorPtr)
+{
+    MvSpace *spacePtr = data;
+    const MvRegions *regionsPtr = &spacePtr->regions;
+
+    /* A listing is not atomic: a region that grew meanwhile may be given again. */
+    if (regionsPtr->count > 0 && regionPtr->start < regionsPtr->items[regionsPtr->count - 1].end) {
+        return true;
+    }
+    return MvSpaceAddRegion(spacePtr, regionPtr, errorPtr);
+}
+
+static bool
+ListRegions(MvSpace *spacePtr, MvError *errorPtr)
+{
+    const MvSpace *standInPtr = StandIn(spacePtr);
+
+    if (standInPtr == NULL) {
+        return MvProcessEachRegion(spacePtr->processPtr, AddRegion, spacePtr, errorPtr);
+    }
+    for (size_t i = 0; i < standInPtr->regions.count; i++) {
+        if (!MvSpaceAddRegion(spacePtr, &standInPtr->regions.items[i], errorPtr)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool
+OpenMapped(MvSpace *spacePtr, const MvRegion *regionPtr, MvFile *filePtr, MvError *errorPtr)
+{
+    return MvProcessOpenMapped(spacePtr->processPtr, regionPtr, filePtr, errorPtr);
+}
+
+typedef struct {
+    MvSpace *spacePtr;
+    bool still;
+    MvPausedProc *proc;
+    void *data;
+} Paused;
+
+static bool
+RunPaused(const Paused *pausedPtr, const MvThread *threads, size_t count, MvError *errorPtr)
+{
+    MvSpace *spacePtr = pausedPtr->spacePtr;
+    const MvThread *outerThreads = spacePtr->threads;
+    size_t outerCount = spacePtr->threadCount;
+
+    spacePtr->threads = threads;
+    spacePtr->threadCount = count;
+    MvSpaceSetStill(spacePtr, pausedPtr->still);
+
+    bool ok = pausedPtr->proc(pausedPtr->data, errorPtr);
+
+    MvSpaceSetStill(spacePtr, false);
+    spacePtr->threads = outerThreads;
+    spacePtr->threadCount = outerCount;
+    return ok;
+}
+
+static bool
+RunStopped(void *data, const MvStop *stopPtr, MvError *errorPtr)
+{
+    return RunPaused(data, stopPtr->threads, stopPtr->count, errorPtr);
+}
+
+static bool
+RunOnSnapshot(const Paused *pausedPtr, MvError *errorPtr)
+{
+    Live *livePtr = pausedPtr->spacePtr->sourcePtr;
+    MvSpace *snapshotPtr = MvOpenSnapshot(pausedPtr->spacePtr, errorPtr);
+
+    if (snapshotPtr == NULL) {
+        return false;
+    }
+    livePtr->standInPtr = snapshotPtr;
+    bool ok = RunPaused(pausedPtr, snapshotPtr->threads, snapshotPtr->threadCount, errorPtr);
+    livePtr->standInPtr = NULL;
+    MvSpaceRelease(snapshotPtr);
+    return ok;
+}
+
+static bool
+Pause(MvSpace *spacePtr, bool allThreads, MvPausedProc *proc, void *data, MvError *errorPtr)
+{
+    Paused paused = {.spacePtr = spacePtr, .still = !spacePtr->isSelf, .proc = proc, .data = data};
+
+    if (spacePtr->isSelf && allThreads && MvProcessThreadCount(spacePtr->processPtr) > 1) {
+        paused.still = true;
+        return RunOnSnapshot(&paused, errorPtr);
+    }
+    return MvProcessPause(spacePtr->processPtr, RunStopped, &paused, errorPtr);
+}
+
+static void
+Destroy(MvSpace *spacePtr)
+{
+    if (spacePtr->processPtr != NULL) {
+        MvProcessClose(spacePtr->processPtr);
+    }
+}
+
+MvSpace *
+MvOpenProcess(int64_t pid, MvError *errorPtr)
+{
+    static const MvReader reader = {
+        .read = Read,
+        .destroy = Destroy,
+        .explain = Explain,
+        .listRegions = ListRegions,
+        .openMapped = OpenMapped,
+        .pause = Pause,
+    };
+    bool isSelf = pid == MvOwnPid();
+    MvSpace *spacePtr = MvSpaceCreate(isSelf ? "self" : "pid", &reader, sizeof(Live), errorPtr);
+
+    if (spacePtr == NULL) {
+        return NULL;
+    }
+    MvProcessFacts *factsPtr = &((Live *)spacePtr->sourcePtr)->facts;
+
+    spacePtr->processPtr = MvProcessOpen(pid, factsPtr, errorPtr);
+    if (spacePtr->processPtr == NULL) {
+        MvSpaceRelease(spacePtr);
+        return NULL;
+    }
+    MvSpaceSetArch(spacePtr, factsPtr->archPtr);
+    spacePtr->longSize = factsPtr->longSize;
+    spacePtr->pid = pid;
+    spacePtr->isSelf = isSelf;
+    spacePtr->executable = factsPtr->executable;
+    spacePtr->auxv = factsPtr->auxv;
+    spacePtr->auxvSize = factsPtr->auxvSize;
+    return spacePtr;
+}

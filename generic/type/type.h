@@ -1,0 +1,83 @@
+/*
+ * The one model of a C type, for DWARF's types and for those that scripts declare. Types belong
+ * to a space, and last as long as it does.
+ */
+#ifndef MV_TYPE_TYPE_H
+#define MV_TYPE_TYPE_H
+
+#include "space/space.h"
+
+/* No sound type nests deeper. A damaged one may contain itself. */
+#define MV_MAX_TYPE_DEPTH 64
+
+typedef enum {
+    MV_TYPE_VOID,
+    MV_TYPE_INTEGER,
+    MV_TYPE_CHARACTER, /* Plain char: an array of them is bytes. */
+    MV_TYPE_BOOLEAN,
+    MV_TYPE_FLOAT,
+    MV_TYPE_ENUM,
+    MV_TYPE_POINTER,
+    MV_TYPE_ARRAY,
+    MV_TYPE_STRUCT,
+    MV_TYPE_UNION,
+    MV_TYPE_FUNCTION,
+    MV_TYPE_TYPEDEF,
+    MV_TYPE_QUALIFIED /* Its name is the qualifier. */
+} MvTypeKind;
+
+typedef struct MvType MvType;
+
+typedef struct {
+    const char *name; /* NULL for an anonymous struct or union. */
+    MvType *typePtr;
+    uint64_t offset;
+    unsigned bitOffset, bitSize; /* A bitfield starts bitOffset bits after `offset`. */
+} MvMember;
+
+typedef struct {
+    const char *name;
+    uint64_t value;
+} MvEnumerator;
+
+struct MvType {
+    MvTypeKind kind;
+    size_t id;        /* Its index in the space. */
+    const char *name; /* Without "struct"; NULL if it has none. */
+    uint64_t size, align;
+    bool isSigned;
+    MvType *targetPtr; /* What is pointed to, repeated, named, qualified or returned. */
+    uint64_t count;    /* Of an array's elements. */
+    MvMember *members;
+    size_t memberCount;
+    MvEnumerator *enumerators;
+    size_t enumeratorCount;
+
+    /* Set on a type whose size and members are loaded only when needed. */
+    bool (*complete)(MvType *typePtr, MvError *errorPtr);
+    void *origin; /* For whoever made the type. */
+};
+
+/* A new zeroed type of a kind. The name is copied. */
+MvType *MvNewType(MvSpace *spacePtr, MvTypeKind kind, const char *name, MvError *errorPtr);
+
+/* NULL if the space has no such type. */
+MvType *MvTypeById(MvSpace *spacePtr, size_t id);
+
+/* u8 ... f64, word, char, int, long, void, and the like. NULL for any other name. */
+MvType *MvScalarType(MvSpace *spacePtr, const char *name);
+
+/* Asking twice gives the same type. */
+MvType *MvPointerTo(MvSpace *spacePtr, MvType *targetPtr, MvError *errorPtr);
+MvType *MvArrayOf(MvSpace *spacePtr, MvType *elementPtr, uint64_t count, MvError *errorPtr);
+
+/* The type under any typedefs and qualifiers, with its size and members loaded. */
+MvType *MvResolveType(MvType *typePtr, MvError *errorPtr);
+
+/* Gives a struct's or union's members their offsets, and it its size, by C's rules. */
+bool MvLayOut(MvType *typePtr, MvError *errorPtr);
+
+/* A member by name, also within anonymous members; its offset is from the start of `typePtr`. */
+bool MvFindMember(MvType *typePtr, const char *name, MvMember *memberPtr, MvError *errorPtr);
+
+#endif
