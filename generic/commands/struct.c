@@ -1,0 +1,149 @@
+/*
+ * Structs that scripts declare. The fields are kept as written, and laid out in each space that
+ * uses them.
+ */
+#include "commands/types.h"
+
+#include <string.h>
+
+/* A field's type may be written out in place: {union {TYPE FIELD ...}}. */
+static bool
+IsInline(Tcl_Obj *typeObj, MvTypeKind *kindPtr, Tcl_Obj **fieldsPtr)
+{
+    Tcl_Size count;
+    Tcl_Obj **words;
+
+    if (Tcl_ListObjGetElements(NULL, typeObj, &count, &words) != TCL_OK || count != 2 ||
+        Tcl_ListObjLength(NULL, words[1], &count) != TCL_OK || count < 2) {
+        return false;
+    }
+    const char *keyword = Tcl_GetString(words[0]);
+
+    *kindPtr = strcmp(keyword, "union") == 0 ? MV_TYPE_UNION : MV_TYPE_STRUCT;
+    *fieldsPtr = words[1];
+    return *kindPtr == MV_TYPE_UNION || strcmp(keyword, "struct") == 0;
+}
+
+static MvType *
+FieldType(MvCall *callPtr, Tcl_Obj *typeObj)
+{
+    const char *name = Tcl_GetString(typeObj);
+    MvTypeKind kind;
+    Tcl_Obj *fieldsObj;
+
+    if (IsInline(typeObj, &kind, &fieldsObj)) {
+        return MvDeclareType(callPtr, kind, NULL, fieldsObj);
+    }
+    return MvGetType(callPtr, name);
+}
+
+/* The name may carry dimensions, as in C: `u8 bytes[16]`. An empty name is anonymous. */
+static bool
+DeclareMember(MvCall *callPtr, Tcl_Obj *typeObj, Tcl_Obj *nameObj, MvMember *memberPtr)
+{
+    char *name = MvArenaString(&callPtr->spacePtr->arena, Tcl_GetString(nameObj));
+
+    if (name == NULL) {
+        return MvFailMemory(&callPtr->error);
+    }
+    char *dimensions = strchr(name, '[');
+
+    memberPtr->name = name[0] == '\0' ? NULL : name;
+    memberPtr->typePtr = FieldType(callPtr, typeObj);
+    if (memberPtr->typePtr != NULL && dimensions != NULL) {
+        Tcl_Obj *arrayObj = MvNewTypeObj(memberPtr->typePtr);
+
+        Tcl_AppendToObj(arrayObj, dimensions, -1);
+        memberPtr->typePtr = MvGetType(callPtr, Tcl_GetString(arrayObj));
+        MvDiscard(arrayObj);
+        *dimensions = '\0';
+    }
+    return memberPtr->typePtr != NULL;
+}
+
+MvType *
+MvDeclareType(MvCall *callPtr, MvTypeKind kind, const char *name, Tcl_Obj *fieldsObj)
+{
+    MvType *typePtr = MvNewType(callPtr->spacePtr, kind, name, &callPtr->error);
+    Tcl_Size count;
+    Tcl_Obj **words;
+
+    if (typePtr == NULL || !MvGetList(callPtr, fieldsObj, &count, &words)) {
+        return NULL;
+    }
+    MvMember *members = MvArenaAlloc(&callPtr->spacePtr->arena, (size_t)count / 2, sizeof *members);
+    if (members == NULL) {
+        (void)MvFailMemory(&callPtr->error);
+        return NULL;
+    }
+    for (Tcl_Size i = 0; i + 1 < count; i += 2) {
+        if (!DeclareMember(callPtr, words[i], words[i + 1], &members[i / 2])) {
+            return NULL;
+        }
+    }
+    typePtr->members = members;
+    typePtr->memberCount = (size_t)count / 2;
+    return MvLayOut(typePtr, &callPtr->error) ? typePtr : NULL;
+}
+
+static bool
+HasName(Tcl_Obj *const *words, Tcl_Size count, const char *name)
+{
+    for (Tcl_Size i = 1; i < count; i += 2) {
+        if (strcmp(Tcl_GetString(words[i]), name) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Checks what does not depend on a space. */
+static bool
+CheckFields(MvCall *callPtr, Tcl_Obj *fieldsObj, int depth)
+{
+    Tcl_Size count;
+    Tcl_Obj **words;
+
+    if (depth > MV_MAX_TYPE_DEPTH) {
+        return MvFail(&callPtr->error, MV_LIMIT, "fields nest more than %d deep",
+                      MV_MAX_TYPE_DEPTH);
+    }
+    if (!MvGetList(callPtr, fieldsObj, &count, &words)) {
+        return false;
+    }
+    if (count == 0 || count % 2 != 0) {
+        return MvFail(&callPtr->error, MV_USAGE,
+                      "fields must be pairs of a type and a name, such as {f64 x f64 y}");
+    }
+    for (Tcl_Size i = 0; i < count; i += 2) {
+        const char *name = Tcl_GetString(words[i + 1]);
+        MvTypeKind kind;
+        Tcl_Obj *innerObj;
+
+        if (name[0] != '\0' && HasName(words, i, name)) {
+            return MvFail(&callPtr->error, MV_USAGE, "field \"%.60s\" is declared twice", name);
+        }
+        if (IsInline(words[i], &kind, &innerObj) && !CheckFields(callPtr, innerObj, depth + 1)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static int
+StructCmd(MvCall *callPtr)
+{
+    MvContext *contextPtr = callPtr->contextPtr;
+
+    if (!CheckFields(callPtr, callPtr->objv[1], 0)) {
+        return MvRaise(callPtr);
+    }
+    Tcl_DictObjPut(NULL, contextPtr->structsObj, callPtr->objv[0], callPtr->objv[1]);
+    contextPtr->structsSerial++;
+    return TCL_OK;
+}
+
+MV_COMMANDS(Struct) = {
+    {"struct", StructCmd, "name fields", 2, 2, "declare a struct"},
+    {0},
+};

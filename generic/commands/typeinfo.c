@@ -1,0 +1,82 @@
+/*
+ * [memview::type]: a type's description, as a dict. The types within it are given as handles.
+ */
+#include "commands/types.h"
+
+static const char *const kindNames[] = {
+    [MV_TYPE_VOID] = "void",           [MV_TYPE_INTEGER] = "integer",
+    [MV_TYPE_CHARACTER] = "character", [MV_TYPE_BOOLEAN] = "boolean",
+    [MV_TYPE_FLOAT] = "float",         [MV_TYPE_ENUM] = "enum",
+    [MV_TYPE_POINTER] = "pointer",     [MV_TYPE_ARRAY] = "array",
+    [MV_TYPE_STRUCT] = "struct",       [MV_TYPE_UNION] = "union",
+    [MV_TYPE_FUNCTION] = "function",   [MV_TYPE_TYPEDEF] = "typedef",
+    [MV_TYPE_QUALIFIED] = "qualified",
+};
+
+static Tcl_Obj *
+NewMembersObj(const MvType *typePtr)
+{
+    Tcl_Obj *listObj = Tcl_NewObj();
+
+    for (size_t i = 0; i < typePtr->memberCount; i++) {
+        const MvMember *memberPtr = &typePtr->members[i];
+        Tcl_Obj *memberObj = Tcl_NewDictObj();
+
+        MvPut(memberObj, "name", MvNewTextObj(memberPtr->name, -1));
+        MvPut(memberObj, "type", MvNewTypeObj(memberPtr->typePtr));
+        MvPut(memberObj, "offset", MvNewUnsignedObj(memberPtr->offset));
+        Tcl_ListObjAppendElement(NULL, listObj, memberObj);
+    }
+    return listObj;
+}
+
+static int
+TypeCmd(MvCall *callPtr)
+{
+    MvType *typePtr = MvGetType(callPtr, Tcl_GetString(callPtr->objv[0]));
+    const MvType *resolvedPtr = typePtr == NULL ? NULL : MvResolveType(typePtr, &callPtr->error);
+
+    if (resolvedPtr == NULL) {
+        return MvRaise(callPtr);
+    }
+    Tcl_Obj *typeObj = Tcl_NewDictObj();
+
+    MvPut(typeObj, "handle", MvNewTypeObj(typePtr));
+    MvPut(typeObj, "kind", Tcl_NewStringObj(kindNames[typePtr->kind], -1));
+    MvPut(typeObj, "name", MvNewTextObj(typePtr->name, -1));
+    MvPut(typeObj, "size", MvNewUnsignedObj(resolvedPtr->size));
+    MvPut(typeObj, "align", MvNewUnsignedObj(resolvedPtr->align));
+    MvPut(typeObj, "members", NewMembersObj(typePtr));
+    if (typePtr->targetPtr != NULL) {
+        MvPut(typeObj, "target", MvNewTypeObj(typePtr->targetPtr));
+    }
+    if (typePtr->kind == MV_TYPE_ARRAY) {
+        MvPut(typeObj, "count", MvNewUnsignedObj(typePtr->count));
+    }
+    return MvReturn(callPtr, typeObj);
+}
+
+static int
+OffsetOfCmd(MvCall *callPtr)
+{
+    MvType *typePtr = MvGetType(callPtr, Tcl_GetString(callPtr->objv[0]));
+    uint64_t offset = 0;
+
+    for (int i = 1; typePtr != NULL && i < callPtr->objc; i++) {
+        MvMember member;
+
+        if (!MvFindMember(typePtr, Tcl_GetString(callPtr->objv[i]), &member, &callPtr->error)) {
+            return MvRaise(callPtr);
+        }
+        offset += member.offset;
+        typePtr = member.typePtr;
+    }
+    return MvReturn(callPtr, typePtr == NULL ? NULL : MvNewUnsignedObj(offset));
+}
+
+MV_COMMANDS(TypeInfo) = {
+    {"type", TypeCmd, "space type", 1, 1, "describe a type, for a script"},
+    {"offsetof", OffsetOfCmd, "space type member ?member ...?", 2, MV_ANY_NUMBER,
+     "the offset of a member, or of a member's member"},
+    {0},
+};

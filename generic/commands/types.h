@@ -1,0 +1,27 @@
+/*
+ * Types as scripts name them, and typed bytes as Tcl values.
+ */
+#ifndef MV_COMMANDS_TYPES_H
+#define MV_COMMANDS_TYPES_H
+
+#include "commands/command.h"
+#include "type/type.h"
+
+/*
+ * A scalar, a declared struct or a C type, in that order, then any `*` and `[N]`; or the handle
+ * "type#N". It is looked for in the call's space.
+ */
+MvType *MvGetType(MvCall *callPtr, const char *name);
+Tcl_Obj *MvNewTypeObj(const MvType *typePtr);
+
+/* Makes a type in the call's space from the fields of a struct or a union. */
+MvType *MvDeclareType(MvCall *callPtr, MvTypeKind kind, const char *name, Tcl_Obj *fieldsObj);
+
+/* The value that a type's bytes hold, with no reference; or NULL. */
+Tcl_Obj *MvDecode(MvCall *callPtr, MvType *typePtr, const unsigned char *bytes);
+
+/* Reads and decodes one value, or a list of them. */
+Tcl_Obj *MvReadValue(MvCall *callPtr, MvType *typePtr, MvAddress address);
+Tcl_Obj *MvReadValues(MvCall *callPtr, MvType *typePtr, MvAddress address, uint64_t count);
+
+#endif
