@@ -1,0 +1,135 @@
+# Defining and calling the public commands that are written in Tcl. A definition is a dict:
+#
+#   summary   One line, for the shell's help.
+#   words     The positional words. Trailing ones may be optional: ?space?, which defaults to
+#             self, or any other, which is then left out of the call.
+#   last      A word, such as a script, that comes after the options.
+#   options   As core/options.tcl describes.
+#   run       Called with the words, then the options, whose `caller` is the caller's level.
+#
+# A report also has these, and takes -format and -limit:
+#
+#   shape     Of its result, as core/shape.tcl describes.
+#   columns   The keys to show of a list of rows; or else
+#   text      called with the result and the options; returns lines that it has escaped.
+#   limit     What -limit is for text when not given. In the options, 0 means no limit.
+#   cuts      True if `run` or `text` applies the limit. Otherwise a list of rows is cut here.
+
+::memview::core::require core/options
+
+namespace eval ::memview::core {
+    variable definitions {}
+}
+
+proc ::memview::core::command {name definition} {
+    variable definitions
+    set definition [dict merge {words {} last {} options {} limit 40 cuts 0} $definition]
+    if {[dict exists $definition shape]} {
+        dict set definition options -format {text|dict|json text "for people, Tcl or other tools"}
+        dict set definition options -limit \
+            [list N 0 "show at most N; 0 for all (text: [dict get $definition limit])"]
+    }
+    dict set definitions $name $definition
+}
+
+proc ::memview::core::definition {name} {
+    variable definitions
+    variable commandFiles
+    if {![dict exists $definitions $name]} {
+        require [dict get $commandFiles $name]
+    }
+    dict get $definitions $name
+}
+
+proc ::memview::core::usage {name} {
+    set definition [definition $name]
+    set options [expr {[dict size [dict get $definition options]] ? "?option ...?" : ""}]
+    concat [dict get $definition words] $options [dict get $definition last]
+}
+
+proc ::memview::core::WrongWords {name} {
+    throw {MEMVIEW USAGE} "wrong # args: should be \"[concat memview::$name [usage $name]]\""
+}
+
+# Returns the positional words, and the options.
+proc ::memview::core::ParseWords {name words} {
+    set definition [definition $name]
+    set takesOptions [dict size [dict get $definition options]]
+    set last {}
+    if {[dict get $definition last] ne {}} {
+        if {![llength $words]} {
+            WrongWords $name
+        }
+        set last [lrange $words end end]
+        set words [lrange $words 0 end-1]
+    }
+    set positional {}
+    foreach parameter [dict get $definition words] {
+        set optional [string match {\?*} $parameter]
+        set word [lindex $words 0]
+        if {[llength $words] && !($optional && $takesOptions && [string match -* $word])} {
+            lappend positional $word
+            set words [lrange $words 1 end]
+        } elseif {$parameter eq "?space?"} {
+            lappend positional self
+        } elseif {!$optional} {
+            WrongWords $name
+        }
+    }
+    if {[llength $words] && !($takesOptions && [string match -* [lindex $words 0]])} {
+        WrongWords $name
+    }
+    list [list {*}$positional {*}$last] [parseOptions [dict get $definition options] $words]
+}
+
+# The options with -limit as it applies to their -format.
+proc ::memview::core::settleLimit {definition options} {
+    if {[dict get $options -format] eq "text" && "-limit" ni [dict get $options given]} {
+        dict set options -limit [dict get $definition limit]
+    }
+    return $options
+}
+
+# A report's result in the format that the options ask for.
+proc ::memview::core::present {definition result options} {
+    set shape [dict get $definition shape]
+    set limit [dict get $options -limit]
+    set omitted 0
+    if {[lindex $shape 0] eq "list" && ![dict get $definition cuts] && $limit > 0} {
+        set omitted [expr {max(0, [llength $result] - $limit)}]
+        set result [lrange $result 0 end-$omitted]
+    }
+    switch [dict get $options -format] {
+        dict {
+            return $result
+        }
+        json {
+            require core/json
+            return [toJson $shape $result]
+        }
+    }
+    require core/text
+    if {[dict exists $definition text]} {
+        set lines [{*}[dict get $definition text] $result $options]
+    } else {
+        set lines [rowsTable [lindex $shape 1] [dict get $definition columns] $result]
+    }
+    join [list {*}$lines {*}[leftOut $omitted rows]] \n
+}
+
+proc ::memview::core::Call {name args} {
+    set definition [definition $name]
+    lassign [ParseWords $name $args] words options
+    dict set options caller #[expr {[info level] - 1}]
+    if {![dict exists $definition shape]} {
+        return [{*}[dict get $definition run] {*}$words $options]
+    }
+    set options [settleLimit $definition $options]
+    present $definition [{*}[dict get $definition run] {*}$words $options] $options
+}
+
+proc ::memview::core::CallSubcommand {family {word {}} args} {
+    variable commandFiles
+    set choices [lmap name [dict keys $commandFiles "$family *"] {lindex $name 1}]
+    tailcall Call [list $family [choose "$family command" $word $choices]] {*}$args
+}

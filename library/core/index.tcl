@@ -1,0 +1,4 @@
+autoload core/spaces {open pid} {open file} {open bytes} {open script} close info
+autoload core/systems typesystem
+autoload core/objects dumper
+autoload core/place value locate

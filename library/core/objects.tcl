@@ -1,0 +1,150 @@
+# Objects of any language, as their type systems and users' dumpers describe them.
+
+::memview::core::require core/command core/systems core/text
+
+namespace eval ::memview::core {
+    # By lang, then by type name.
+    variable dumpers {}
+}
+
+proc ::memview::core::owner {space reference} {
+    system $space [dict get $reference lang]
+}
+
+# The reference of the first of the systems, most specific first, that knows what is there.
+proc ::memview::core::recognize {systems address} {
+    foreach system [lreverse $systems] {
+        set reference [$system recognize $address]
+        if {[dict size $reference]} {
+            return [dict merge [list lang [$system lang] address $address] $reference]
+        }
+    }
+}
+
+# Hands an object to the language that knows it best: C's Tcl_Obj is a Tcl value.
+proc ::memview::core::settle {space reference} {
+    set owner [owner $space $reference]
+    set typeNames [$owner typeNames $reference]
+    foreach system [lreverse [$owner remember systems {systems $space}]] {
+        if {$system ne $owner} {
+            set claimed [$system claim $reference $typeNames]
+            if {[dict size $claimed]} {
+                return [dict merge [list lang [$system lang]] $claimed]
+            }
+        }
+    }
+    return $reference
+}
+
+# The types of a language that have dumpers.
+proc ::memview::core::dumpedTypes {lang} {
+    variable dumpers
+    if {[dict exists $dumpers $lang]} {
+        dict keys [dict get $dumpers $lang]
+    }
+}
+
+proc ::memview::core::CheckedChild {lang child} {
+    set child [dict merge [list lang $lang name {}] $child]
+    dict set child lang [knownLang [dict get $child lang]]
+    dict set child address [memview::engine::unsigned [dict get $child address] address]
+    dict merge [list counted [expr {[dict get $child lang] eq "tcl"}]] $child
+}
+
+proc ::memview::core::CheckedDump {lang result} {
+    set result [dict merge {fields {} children {}} $result]
+    dict set result summary [oneLine [dict get $result summary] 200]
+    if {[dict exists $result size]} {
+        dict set result size [memview::engine::unsigned [dict get $result size] size]
+    }
+    dict set result fields [lmap field [dict get $result fields] {dict merge {name {}} $field}]
+    dict set result children [lmap child [dict get $result children] {CheckedChild $lang $child}]
+}
+
+# What an object's dumper says, with every optional key but `size` filled in; or nothing.
+proc ::memview::core::runDumper {space reference} {
+    variable dumpers
+    set lang [dict get $reference lang]
+    if {![dict exists $dumpers $lang] || ![dict exists $reference address]} {
+        return
+    }
+    foreach type [[system $space $lang] typeNames $reference] {
+        if {![dict exists $dumpers $lang $type]} {
+            continue
+        }
+        set call [list {*}[dict get $dumpers $lang $type] $space [dict get $reference address]]
+        try {
+            return [CheckedDump $lang [uplevel #0 $call]]
+        } on error message {
+            return [CheckedDump $lang [list summary "<dumper for $type failed: $message>"]]
+        }
+    }
+}
+
+# One line for an object. What cannot be read is said in its place.
+proc ::memview::core::summary {space reference} {
+    try {
+        set reference [settle $space $reference]
+        set dumped [runDumper $space $reference]
+        if {[dict size $dumped]} {
+            return [dict get $dumped summary]
+        }
+        [owner $space $reference] summary $reference
+    } trap {MEMVIEW FAULT} {- options} {
+        return "<unreadable at [lindex [dict get $options -errorcode] 2]>"
+    } trap MEMVIEW message {
+        oneLine <$message>
+    }
+}
+
+proc ::memview::core::ChildField {space child} {
+    set target [dict remove $child name counted]
+    dict create name [dict get $child name] raw [dict get $child address] \
+        summary [summary $space $target] target $target
+}
+
+# An object with up to `limit` of its fields (0 for all). The reference has been settled.
+proc ::memview::core::describe {space reference limit} {
+    set object [dict create lang [dict get $reference lang] type {} address {} size {} summary {} \
+        fields {}]
+    set object [dict merge $object [dict filter $reference key address] \
+        [[owner $space $reference] describe $reference $limit]]
+    set dumped [runDumper $space $reference]
+    if {[dict size $dumped]} {
+        set object [dict merge $object [dict filter $dumped key summary size]]
+        dict lappend object fields {*}[dict get $dumped fields] \
+            {*}[lmap child [dict get $dumped children] {ChildField $space $child}]
+    }
+    dict set object fields [lmap field [dict get $object fields] {
+        dict merge {name {} address {} raw {} tag {} summary {}} $field
+    }]
+}
+
+proc ::memview::core::Dumper {lang type args} {
+    variable dumpers
+    set lang [knownLang $lang]
+    set prefix [lindex $args 0]
+    if {[llength $args] == 1} {
+        return [if {[dict exists $dumpers $lang $type]} {dict get $dumpers $lang $type}]
+    }
+    if {![string is list $prefix]} {
+        throw {MEMVIEW USAGE} "a dumper must be a command prefix, which is a list"
+    }
+    if {[llength $prefix]} {
+        set caller [dict get [lindex $args end] caller]
+        set command [uplevel $caller [list namespace which [lindex $prefix 0]]]
+        if {[namespace qualifiers $command] ne {}} {
+            lset prefix 0 $command
+        }
+        dict set dumpers $lang $type $prefix
+    } elseif {[dict exists $dumpers $lang]} {
+        dict unset dumpers $lang $type
+    }
+    return
+}
+
+::memview::core::command dumper {
+    summary "register, query or remove the dumper of a type"
+    words {lang type ?prefix?}
+    run ::memview::core::Dumper
+}

@@ -1,0 +1,70 @@
+# Parsing a command's words.
+#
+# An option is declared as NAME {KIND DEFAULT HELP}. KIND is what the help shows, and says how
+# the value is checked: none for a flag, N or ADDRESS for a number, a|b for a choice, LANGS for
+# a list of type systems. Any other kind is taken as written.
+
+namespace eval ::memview::core {}
+
+proc ::memview::core::alternatives {words} {
+    if {[llength $words] < 3} {
+        return [join $words " or "]
+    }
+    return "[join [lrange $words 0 end-1] {, }] or [lindex $words end]"
+}
+
+# The choice that a word names, in any letter case, or is a unique prefix of.
+proc ::memview::core::choose {what word choices} {
+    set lower [string tolower [string trim $word]]
+    if {$lower in $choices} {
+        return $lower
+    }
+    set matches [tcl::prefix all $choices $lower]
+    if {[llength $matches] == 1 && $lower ne {}} {
+        return [lindex $matches 0]
+    }
+    set problem [expr {[llength $matches] > 1 ? "ambiguous" : "unknown"}]
+    throw {MEMVIEW USAGE} \
+        "$problem $what \"[string range $word 0 59]\": use [alternatives $choices]"
+}
+
+proc ::memview::core::OptionValue {name kind word} {
+    switch -glob -- $kind {
+        N - ADDRESS {
+            memview::engine::unsigned $word $name
+        }
+        LANGS {
+            require core/systems
+            lmap lang [regexp -all -inline {[^\s,]+} $word] {knownLang $lang}
+        }
+        *|* {
+            choose $name $word [split $kind |]
+        }
+        default {
+            return $word
+        }
+    }
+}
+
+# Returns every declared option's value, and under `given` the names of those in the words.
+proc ::memview::core::parseOptions {declared words} {
+    set options [dict map {name declaration} $declared {lindex $declaration 1}]
+    dict set options given {}
+    for {set i 0} {$i < [llength $words]} {incr i} {
+        set word [lindex $words $i]
+        if {[string match --?* $word]} {
+            set word [string range $word 1 end]
+        }
+        set name [choose option $word [dict keys $declared]]
+        set kind [lindex [dict get $declared $name] 0]
+        if {$kind eq {}} {
+            dict set options $name 1
+        } elseif {[incr i] < [llength $words]} {
+            dict set options $name [OptionValue $name $kind [lindex $words $i]]
+        } else {
+            throw {MEMVIEW USAGE} "$name needs a value: $name $kind"
+        }
+        dict lappend options given $name
+    }
+    return $options
+}

@@ -1,0 +1,156 @@
+# From a PLACE, an address or a name in any language, to a reference.
+
+::memview::core::require core/command core/objects
+
+namespace eval ::memview::core {
+    # The options of every command that takes a PLACE.
+    variable placeOptions {
+        -lang {LANGS {} "only these languages"}
+        -thread {THREAD {} "the thread, by id or name"}
+        -interp {INTERP {} "the Tcl interpreter"}
+        -frame {FRAME {} "the frame, by index or function"}
+    }
+}
+
+# Defines a command that takes a PLACE.
+proc ::memview::core::placeCommand {name definition} {
+    variable placeOptions
+    dict update definition options options {
+        lappend options {*}$placeOptions
+    }
+    command $name $definition
+}
+
+proc ::memview::core::IsAddress {place} {
+    regexp -nocase {^\s*([-+]?\d\w*|#x\w*)\s*$} $place
+}
+
+# With no -thread, a function is looked for in each thread, the default one first.
+proc ::memview::core::FindFrame {space threads options} {
+    set systems [systems $space]
+    set word [string trim [dict get $options -frame]]
+    if {[string is digit $word]} {
+        set threads [lrange $threads 0 0]
+    }
+    foreach thread $threads {
+        set row [finishStack $systems [captureStack $systems $thread]]
+        set frame [selectFrame $row $word [dict get $options -lang]]
+        if {[dict size $frame]} {
+            return [dict create thread $thread frame $frame]
+        }
+    }
+    throw {MEMVIEW NOTFOUND} "no frame \"$word\": memview::stack lists them"
+}
+
+# The thread, frame and interp that the options pick. `given` lists the options that were given.
+proc ::memview::core::Where {space options} {
+    set where [dict create thread [lindex [memview::engine::threads $space] 0] frame {} \
+        interp [dict get $options -interp] given [dict get $options given]]
+    if {[dict get $options -thread] eq {} && [dict get $options -frame] eq {}} {
+        return $where
+    }
+    require core/frames
+    set threads [threads $space]
+    if {[dict get $options -thread] ne {}} {
+        set threads [selectThreads $threads [dict get $options -thread]]
+        if {[llength $threads] > 1} {
+            throw {MEMVIEW USAGE} "several threads have that name: give -thread an id"
+        }
+        dict set where thread [lindex $threads 0]
+    }
+    if {[dict get $options -frame] ne {}} {
+        set where [dict merge $where [FindFrame $space $threads $options]]
+    }
+    return $where
+}
+
+# The frame's language is asked first, then the most specific. Only its own sees the frame.
+proc ::memview::core::LocateName {systems name where} {
+    set frame [dict get $where frame]
+    set frameLang [if {[dict size $frame]} {dict get $frame lang}]
+    set ordered {}
+    foreach system [lreverse $systems] {
+        set ordered [linsert $ordered [expr {[$system lang] eq $frameLang ? 0 : "end"}] $system]
+    }
+    set misses {}
+    foreach system $ordered {
+        dict set where frame [if {[$system lang] eq $frameLang} {set frame}]
+        try {
+            set reference [$system locate $name $where]
+            if {[dict size $reference]} {
+                return [dict merge [list lang [$system lang]] $reference]
+            }
+        } trap {MEMVIEW NOTFOUND} message {
+            lappend misses $message
+        }
+    }
+    if {[string is xdigit -strict $name] && [string length $name] >= 6} {
+        memview::engine::unsigned $name address
+    }
+    if {![llength $misses]} {
+        set misses [list "no language in this space knows the name \"[oneLine $name]\""]
+    }
+    throw {MEMVIEW NOTFOUND} [join $misses "; "]
+}
+
+# In a paused space. An address that nothing recognises has an empty `lang`, unless -lang names one.
+proc ::memview::core::resolvePlace {space place options} {
+    set langs [dict get $options -lang]
+    set systems [systems $space $langs]
+    set where [Where $space $options]
+    if {![IsAddress $place]} {
+        return [LocateName $systems [string trim $place] $where]
+    }
+    set address [memview::engine::unsigned $place address]
+    set lang [if {[llength $langs] == 1} {lindex $langs 0}]
+    dict merge [list lang $lang address $address] [recognize $systems $address]
+}
+
+# Runs a script in the caller's frame, with the space paused and a variable set to the place.
+proc ::memview::core::withPlace {space place options variableName script} {
+    upvar 1 $variableName reference
+    prepare [systems $space [dict get $options -lang]] place
+    set otherThreads [expr {[dict get $options -thread] ne {}}]
+    [expr {$otherThreads ? "memview::engine::pauseAll" : "memview::pause"}] $space {
+        set reference [resolvePlace $space $place $options]
+        uplevel 1 $script
+    }
+}
+
+proc ::memview::core::Value {space place options} {
+    withPlace $space $place $options reference {
+        if {[dict get $reference lang] eq {}} {
+            set address [dict get $reference address]
+            memview::read $space $address u8
+            throw {MEMVIEW NOTFOUND} \
+                "no known object is at [hex $address]: use a cast, -lang or memview::read"
+        }
+        [owner $space $reference] value $reference
+    }
+}
+
+proc ::memview::core::addressOf {reference place} {
+    if {![dict exists $reference address]} {
+        throw {MEMVIEW UNAVAILABLE} \
+            "\"[oneLine $place]\" is not in memory, so it has no address: use memview::value"
+    }
+    dict get $reference address
+}
+
+proc ::memview::core::Locate {space place options} {
+    withPlace $space $place $options reference {
+        addressOf $reference $place
+    }
+}
+
+::memview::core::placeCommand value {
+    summary "a variable or an expression, as Tcl data"
+    words {space place}
+    run ::memview::core::Value
+}
+
+::memview::core::placeCommand locate {
+    summary "the address of a variable or an expression"
+    words {space place}
+    run ::memview::core::Locate
+}

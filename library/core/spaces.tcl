@@ -1,0 +1,127 @@
+# Opening and closing spaces, and what is known of one.
+
+::memview::core::require core/command core/systems
+
+namespace eval ::memview::core {
+    variable wordOptions [list \
+        -wordsize [list 4|8 $::tcl_platform(pointerSize) "bytes in a word"] \
+        -byteorder {little|big little "the order of a number's bytes"}]
+}
+
+proc ::memview::core::SetWords {space options} {
+    memview::engine::setWords $space [dict get $options -wordsize] [dict get $options -byteorder]
+    return $space
+}
+
+proc ::memview::core::OpenPid {pid options} {
+    memview::engine::openPid $pid
+}
+
+proc ::memview::core::FullPath {path} {
+    try {
+        file normalize $path
+    } on error message {
+        throw {MEMVIEW NOTFOUND} "cannot open \"$path\": $message"
+    }
+}
+
+proc ::memview::core::OpenFile {path options} {
+    set given [dict get $options given]
+    set raw [expr {"-base" in $given}]
+    foreach name [expr {$raw ? {-executable -sysroot} : {-wordsize -byteorder}}] {
+        if {$name in $given} {
+            throw {MEMVIEW USAGE} \
+                "$name [expr {$raw ? {cannot be used with} : {needs}}] -base, which reads raw bytes"
+        }
+    }
+    if {$raw} {
+        return [SetWords [memview::engine::openRaw [FullPath $path] [dict get $options -base]] \
+            $options]
+    }
+    foreach {name test} {-executable isfile -sysroot isdirectory} {
+        if {$name in $given && ![file $test [FullPath [dict get $options $name]]]} {
+            throw {MEMVIEW NOTFOUND} "$name \"[dict get $options $name]\" does not exist"
+        }
+    }
+    memview::engine::openFile [FullPath $path] \
+        [FullPath [dict get $options -executable]] [FullPath [dict get $options -sysroot]]
+}
+
+proc ::memview::core::OpenBytes {data options} {
+    SetWords [memview::engine::openBytes $data [dict get $options -base]] $options
+}
+
+proc ::memview::core::ScriptRegion {row} {
+    if {![dict exists $row start] || ![dict exists $row end]} {
+        throw {MEMVIEW USAGE} "bad region \"$row\": write it as {start 0x1000 end 0x2000}"
+    }
+    set row [dict merge {permissions rw- path {}} $row]
+    set start [memview::engine::unsigned [dict get $row start] address]
+    set end [memview::engine::unsigned [dict get $row end] address]
+    if {$end <= $start} {
+        throw {MEMVIEW USAGE} "bad region \"$row\": it must end after it starts"
+    }
+    list $start $end [dict get $row permissions] [dict get $row path]
+}
+
+proc ::memview::core::OpenScript {prefix options} {
+    set rows [dict get $options -regions]
+    if {![string is list $rows]} {
+        throw {MEMVIEW USAGE} "-regions must be a list of rows"
+    }
+    set regions [concat {*}[lmap row $rows {ScriptRegion $row}]]
+    SetWords [memview::engine::openScript $prefix $regions] $options
+}
+
+proc ::memview::core::Close {space options} {
+    if {$space eq "self"} {
+        throw {MEMVIEW USAGE} "self is always open"
+    }
+    memview::engine::facts $space
+    forgetSystems $space *
+    memview::engine::close $space
+}
+
+proc ::memview::core::Info {space options} {
+    set info [dict remove [memview::engine::facts $space] self live resident]
+    set systems [systems $space]
+    dict set info langs [lmap system $systems {$system lang}]
+    dict merge $info {interps {} modules {}} {*}[lmap system $systems {$system info}]
+}
+
+namespace eval ::memview::core {
+    command {open pid} {
+        summary "open a running process"
+        words pid
+        run ::memview::core::OpenPid
+    }
+    command {open file} [dict create \
+        summary "open a core, an SBCL image, a program or raw bytes" \
+        words path \
+        options [dict merge {
+            -executable {PATH {} "where a core's program now is"}
+            -sysroot {DIR {} "where a core's libraries now are"}
+            -base {ADDRESS 0 "read the file as raw bytes that start here"}
+        } $wordOptions] \
+        run ::memview::core::OpenFile]
+    command {open bytes} [dict create \
+        summary "open a byte string" \
+        words data \
+        options [dict merge {-base {ADDRESS 0 "the address of the first byte"}} $wordOptions] \
+        run ::memview::core::OpenBytes]
+    command {open script} [dict create \
+        summary "open bytes that a Tcl command supplies" \
+        words prefix \
+        options [dict merge {-regions {ROWS {} "what there is to read"}} $wordOptions] \
+        run ::memview::core::OpenScript]
+    command close {
+        summary "close a space"
+        words space
+        run ::memview::core::Close
+    }
+    command info {
+        summary "what the target is, and which languages it holds"
+        words space
+        run ::memview::core::Info
+    }
+}

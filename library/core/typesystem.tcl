@@ -1,0 +1,131 @@
+# The base class of type systems. One instance serves one space.
+#
+# An object is passed around as a reference: a dict of `lang`, `address` and whatever else its
+# type system needs, such as `type`. docs/extending.md gives each method's contract.
+
+oo::class create ::memview::TypeSystem {
+    variable Space Lang Remembered RememberedEpoch
+
+    constructor {space lang} {
+        set Space $space
+        set Lang $lang
+        set Remembered {}
+        set RememberedEpoch {}
+    }
+
+    # What a subclass overrides. Each default says "not mine" or "nothing to add".
+
+    method present {} {
+        return 1
+    }
+
+    method prepare {job} {}
+
+    method info {} {}
+
+    method locate {name where} {}
+
+    method recognize {address} {}
+
+    method claim {reference typeNames} {}
+
+    method typeNames {reference} {}
+
+    method describe {reference limit} {
+        throw {MEMVIEW UNSUPPORTED} "type system \"$Lang\" cannot describe objects"
+    }
+
+    method summary {reference} {
+        dict get [my describe $reference 1] summary
+    }
+
+    method value {reference} {
+        my summary $reference
+    }
+
+    method base {reference} {
+        dict get $reference address
+    }
+
+    method whatis {word} {}
+
+    method label {regions} {
+        return $regions
+    }
+
+    method threadName {thread} {}
+
+    method stack {row} {
+        return $row
+    }
+
+    method tasks {} {}
+
+    method annotate {row} {
+        return $row
+    }
+
+    method locals {frame} {}
+
+    # What a subclass calls.
+
+    method space {} {
+        return $Space
+    }
+
+    method lang {} {
+        return $Lang
+    }
+
+    method facts {} {
+        memview::engine::facts $Space
+    }
+
+    method regions {} {
+        my remember regions {memview::engine::regions $Space}
+    }
+
+    method threads {} {
+        my remember threads {memview::engine::threads $Space}
+    }
+
+    # The script's result, computed in the caller's frame once for each pause.
+    method remember {key script} {
+        set epoch [memview::engine::epoch $Space]
+        if {$epoch eq {}} {
+            return [uplevel 1 $script]
+        }
+        if {$epoch ne $RememberedEpoch} {
+            set RememberedEpoch $epoch
+            set Remembered {}
+        }
+        if {![dict exists $Remembered $key]} {
+            set result [uplevel 1 $script]
+            dict set Remembered $key $result
+        }
+        dict get $Remembered $key
+    }
+
+    # The summary of an object of any language, by its dumper if it has one. It never fails.
+    method preview {reference} {
+        memview::core::require core/objects
+        memview::core::summary $Space [dict merge [list lang $Lang] $reference]
+    }
+
+    # What the dumper for an object returns, or nothing if it has none.
+    method dumped {reference} {
+        memview::core::require core/objects
+        memview::core::runDumper $Space [dict merge [list lang $Lang] $reference]
+    }
+
+    # What any type system, or else the regions, can say of a word.
+    method explain {word} {
+        memview::core::require core/words
+        memview::core::whatis $Space $word {}
+    }
+
+    method line {text args} {
+        memview::core::require core/text
+        memview::core::oneLine $text {*}$args
+    }
+}

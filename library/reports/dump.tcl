@@ -1,0 +1,168 @@
+::memview::core::require core/place core/text
+
+namespace eval ::memview::reports {
+    namespace path ::memview::core
+
+    variable maxDumpDepth 100
+    variable maxDumpWords 1000000
+
+    # How many words are shown of memory that nothing recognises.
+    variable unknownWords 8
+}
+
+# Expands the fields' targets. `state` counts the objects, and lists those already expanded.
+proc ::memview::reports::DumpObject {space reference depth limit stateName} {
+    upvar 1 $stateName state
+    set object [describe $space $reference $limit]
+    set identity [dict values [dict filter $object key lang type address]]
+    if {[dict get $object address] ne {} && [dict exists $state seen $identity]} {
+        return [dict replace [dict remove $object listing omitted] fields {} repeated 1]
+    }
+    dict set state seen $identity {}
+    dict set object fields [lmap field [dict get $object fields] {
+        if {$depth > 0 && [dict exists $field target]} {
+            set target [dict merge [dict filter $reference key lang] [dict get $field target]]
+            set field [DumpTarget $space $field $target [expr {$depth - 1}] $limit state]
+        }
+        dict remove $field target
+    }]
+}
+
+proc ::memview::reports::DumpTarget {space field target depth limit stateName} {
+    upvar 1 $stateName state
+    if {$limit > 0 && [dict get $state expanded] >= $limit} {
+        dict incr state unexpanded
+        return $field
+    }
+    dict incr state expanded
+    try {
+        dict set field object [DumpObject $space [settle $space $target] $depth $limit state]
+    } trap MEMVIEW message {
+        dict set field error $message
+    }
+}
+
+# Raw words from an address. They end early, saying why, where the memory does.
+proc ::memview::reports::DumpWords {space start count options} {
+    require core/words
+    set wordSize [dict get [memview::engine::facts $space] wordsize]
+    set limit [dict get $options -limit]
+    set shown [expr {$limit > 0 && "-limit" in [dict get $options given] ? min($count, $limit) : $count}]
+    set object [dict create size [expr {$count * $wordSize}] fields {} omitted [expr {$count - $shown}]]
+    for {set i 0} {$i < $shown} {incr i} {
+        set address [expr {$start + $i * $wordSize}]
+        try {
+            set word [memview::read $space $address word]
+        } trap {MEMVIEW FAULT} {message details} {
+            if {$i == 0} {
+                return -options $details $message
+            }
+            return [dict replace $object error $message omitted 0]
+        }
+        set meaning [whatis $space $word [dict get $options -lang]]
+        dict lappend object fields [dict create name +[expr {$i * $wordSize}] address $address \
+            raw $word tag [dict get $meaning tag] summary [dict get $meaning summary]]
+    }
+    return $object
+}
+
+proc ::memview::reports::DumpRaw {space reference place options} {
+    variable unknownWords
+    set address [addressOf $reference $place]
+    set count [expr {"-words" in [dict get $options given] ? [dict get $options -words] : $unknownWords}]
+    set object [dict create lang [dict get $reference lang] type {} address $address size {}]
+    if {[dict get $reference lang] eq {}} {
+        require core/words
+        dict set object summary [dict get [whatis $space $address {}] summary]
+    } else {
+        dict set object summary [summary $space $reference]
+        set address [[owner $space $reference] base $reference]
+    }
+    dict merge $object [DumpWords $space $address $count $options]
+}
+
+proc ::memview::reports::Dump {space place options} {
+    variable maxDumpDepth
+    variable maxDumpWords
+    if {[dict get $options -depth] > $maxDumpDepth || [dict get $options -words] > $maxDumpWords} {
+        throw {MEMVIEW LIMIT} "a dump goes at most $maxDumpDepth deep, and shows at most\
+            [grouped $maxDumpWords] words"
+    }
+    withPlace $space $place $options reference {
+        if {[dict get $options -type] ne {}} {
+            set reference [dict create lang [lindex [list {*}[dict get $options -lang] c] 0] \
+                address [addressOf $reference $place] type [dict get $options -type]]
+        }
+        if {"-words" in [dict get $options given] || [dict get $reference lang] eq {}} {
+            DumpRaw $space $reference $place $options
+        } else {
+            set state {seen {} expanded 0 unexpanded 0}
+            set object [DumpObject $space [settle $space $reference] [dict get $options -depth] \
+                [dict get $options -limit] state]
+            if {[dict get $state unexpanded]} {
+                dict set object unexpanded [dict get $state unexpanded]
+            }
+            set object
+        }
+    }
+}
+
+proc ::memview::reports::DumpHeading {object} {
+    set heading [string trim "[dict get $object lang] [dict get $object type]"]
+    if {[dict get $object address] ne {}} {
+        append heading " at [hex [dict get $object address]]"
+    }
+    if {[dict get $object size] ne {}} {
+        append heading ", [plural [dict get $object size] byte]"
+    }
+    if {[dict exists $object repeated]} {
+        append heading " (shown above)"
+    }
+    return "[bold [escape [string trim $heading]]]: [escape [dict get $object summary]]"
+}
+
+proc ::memview::reports::DumpText {object options} {
+    set object [dict merge {listing {} omitted 0 unexpanded 0} $object]
+    set fields [dict get $object fields]
+    set rows [lmap field $fields {
+        list [hex [dict get $field address]] [dict get $field name] [hex [dict get $field raw]] \
+            [dict get $field tag] [dict get $field summary]
+    }]
+    set lines {}
+    foreach field $fields line [table $rows 2] {
+        lappend lines $line
+        if {[dict exists $field object]} {
+            lappend lines {*}[indent [DumpText [dict get $field object] $options]]
+        }
+    }
+    lappend lines {*}[leftOut [dict get $object omitted] fields]
+    if {[dict exists $object error]} {
+        lappend lines "([escape [dict get $object error]])"
+    }
+    set listing [dict get $object listing]
+    set limit [dict get $options -limit]
+    set omitted [expr {$limit > 0 ? max(0, [llength $listing] - $limit) : 0}]
+    lappend lines {*}[lmap line [lrange $listing 0 end-$omitted] {escape $line}] \
+        {*}[leftOut $omitted lines] {*}[leftOut [dict get $object unexpanded] "objects to expand"]
+    list [DumpHeading $object] {*}[indent $lines]
+}
+
+::memview::core::shape object {dict {
+    address address size number omitted number unexpanded number repeated boolean
+    listing {list text}
+    fields {list {dict {address address raw address object object}}}
+}}
+
+::memview::core::placeCommand dump {
+    summary "an object, field by field"
+    words {space place}
+    options {
+        -type {TYPE {} "read it as this type"}
+        -depth {N 0 "also dump what it refers to, N levels down"}
+        -words {N 0 "show N raw words instead"}
+    }
+    run ::memview::reports::Dump
+    shape object
+    text ::memview::reports::DumpText
+    limit 60
+}

@@ -1,0 +1,223 @@
+::memview::core::require core/command core/frames core/text
+
+namespace eval ::memview::reports {
+    namespace path ::memview::core
+
+    # The longest cycle of calls that text folds.
+    variable maxPeriod 12
+}
+
+proc ::memview::reports::AddLocals {space row langs} {
+    dict set row frames [lmap frame [dict get $row frames] {
+        set lang [dict get $frame lang]
+        if {![llength $langs] || $lang in $langs} {
+            try {
+                dict set frame locals [[system $space $lang] locals $frame]
+            } trap MEMVIEW message {
+                set frame [dict replace $frame locals {} note "no locals: $message"]
+            }
+        }
+        set frame
+    }]
+}
+
+proc ::memview::reports::CaptureRows {space systems options} {
+    set threads [threads $space]
+    if {[dict get $options -thread] ne {}} {
+        set threads [selectThreads $threads [dict get $options -thread]]
+    }
+    set rows [lmap thread $threads {captureStack $systems $thread}]
+    set ids [lmap thread $threads {dict get $thread thread}]
+    foreach system $systems {
+        foreach task [$system tasks] {
+            set task [dict merge {thread {} name {} frames {} end {} notes {}} $task]
+            if {[dict get $options -thread] eq {} || [dict get $task thread] in $ids} {
+                lappend rows $task
+            }
+        }
+    }
+    return $rows
+}
+
+# The row as users see it: the frames asked for, without what type systems keep for themselves.
+proc ::memview::reports::PublishRow {row options} {
+    set langs [dict get $options -lang]
+    set frames [lmap frame [dict get $row frames] {
+        if {[llength $langs] && [dict get $frame lang] ni $langs} {
+            continue
+        }
+        dict remove $frame detail
+    }]
+    set limit [dict get $options -limit]
+    if {[dict get $options -format] ne "text" && $limit > 0 && [llength $frames] > $limit} {
+        set frames [lrange $frames 0 $limit-1]
+        dict set row end limit
+    }
+    dict replace [dict remove $row registers pc sp detail] frames $frames
+}
+
+proc ::memview::reports::Stack {space options} {
+    set systems [systems $space]
+    set locals [dict get $options -locals]
+    prepare $systems [expr {$locals ? "locals" : "stack"}]
+    memview::engine::pauseAll $space {
+        set rows [CaptureRows $space $systems $options]
+        set crashed [lindex [memview::engine::threads $space] 0]
+        if {$locals} {
+            set rows [lmap row $rows {
+                AddLocals $space [finishStack $systems $row] [dict get $options -lang]
+            }]
+        }
+    }
+    if {![llength $rows]} {
+        throw {MEMVIEW UNAVAILABLE} "this space has no threads, so no stack: open a pid or a core"
+    }
+    set signal [dict get [memview::engine::facts $space] signal]
+    if {$signal ne {} && [dict get [lindex $rows 0] thread] eq [dict get $crashed thread]} {
+        lset rows 0 [dict replace [lindex $rows 0] signal $signal]
+    }
+    lmap row $rows {
+        PublishRow [if {$locals} {set row} else {finishStack $systems $row}] $options
+    }
+}
+
+# The period and the number of repeats of the longest run that starts at an index.
+proc ::memview::reports::LongestRun {keys start} {
+    variable maxPeriod
+    set best {1 1}
+    for {set period 1} {$period <= $maxPeriod} {incr period} {
+        set end [expr {$start + $period}]
+        while {$end < [llength $keys] && [lindex $keys $end] eq [lindex $keys $end-$period]} {
+            incr end
+        }
+        set repeats [expr {($end - $start) / $period}]
+        if {$repeats >= 8} {
+            return [list $period $repeats]
+        }
+    }
+    return $best
+}
+
+# Frames, with each run of recursion cut to its first and last rounds and a `fold` between.
+proc ::memview::reports::FoldRecursion {frames} {
+    set keys [lmap frame $frames {
+        string cat [dict get $frame function] : [dict get $frame line] : [dict get $frame pc]
+    }]
+    set folded {}
+    for {set i 0} {$i < [llength $frames]} {incr i [expr {$period * $repeats}]} {
+        lassign [LongestRun $keys $i] period repeats
+        lappend folded {*}[lrange $frames $i [expr {$i + $period - 1}]]
+        if {$repeats > 1} {
+            set last [expr {$i + $period * ($repeats - 1)}]
+            set what [expr {$period == 1 ? "the frame above repeats" : "the $period frames above repeat"}]
+            lappend folded [list fold "($what [grouped [expr {$repeats - 2}]] more times)"] \
+                {*}[lrange $frames $last [expr {$last + $period - 1}]]
+        }
+    }
+    return $folded
+}
+
+proc ::memview::reports::FrameCells {frame} {
+    if {[dict exists $frame fold]} {
+        return
+    }
+    set frame [dict merge {arguments {} note {}} $frame]
+    dict with frame {}
+    set place [lindex [split [expr {$file ne {} ? $file : $module}] /\\] end]
+    if {$line ne {}} {
+        set place [expr {$file ne {} ? "$place:$line" : "line $line"}]
+    }
+    set variables [if {[dict exists $frame locals]} {set locals} else {set arguments}]
+    set remarks [lmap {name preview} $variables {string cat $name = $preview}]
+    if {$note ne {}} {
+        set remarks [linsert $remarks 0 ($note)]
+    }
+    list #$index $lang [oneLine [expr {$function ne {} ? $function : [hex $pc]}] 100] $place $remarks
+}
+
+# Variables go beside their frame while they fit, and below it otherwise.
+proc ::memview::reports::FrameLines {frames} {
+    set rows [lmap frame $frames {FrameCells $frame}]
+    set aligned [table [lmap row $rows {list {*}[lrange $row 0 3] |}]]
+    set lines {}
+    foreach frame $frames row $rows line $aligned {
+        set line [string range $line 0 end-1]
+        set remarks [lmap remark [lindex $row 4] {escape $remark}]
+        if {[dict exists $frame fold]} {
+            lappend lines [dict get $frame fold]
+        } elseif {[string length [join $remarks "  "]] <= 60} {
+            lappend lines [string trimright $line[join $remarks "  "]]
+        } else {
+            lappend lines [string trimright $line] {*}[indent $remarks "        "]
+        }
+    }
+    return $lines
+}
+
+proc ::memview::reports::ThreadHeading {row} {
+    set name [escape [dict get $row name]]
+    if {[dict exists $row task]} {
+        return "[dict get $row task] \"$name\""
+    }
+    set heading "thread [dict get $row thread] \"$name\""
+    if {[dict exists $row signal]} {
+        append heading " crashed with [dict get $row signal]"
+    }
+    return $heading
+}
+
+proc ::memview::reports::ThreadLines {row options} {
+    set hidden {}
+    set frames [lmap frame [dict get $row frames] {
+        if {[dict exists $frame runtime] && ![llength [dict get $options -lang]]} {
+            dict incr hidden [list [dict get $frame runtime] [dict get $frame lang]]
+            continue
+        }
+        set frame
+    }]
+    set limit [dict get $options -limit]
+    set omitted 0
+    if {$limit > 0} {
+        set frames [FoldRecursion $frames]
+        set omitted [expr {max(0, [llength $frames] - $limit)}]
+    }
+    set lines [lmap note [dict get $row notes] {escape $note}]
+    lappend lines {*}[FrameLines [lrange $frames 0 end-$omitted]] {*}[leftOut $omitted frames]
+    dict for {what count} $hidden {
+        lassign $what runtime lang
+        lappend lines "([plural $count frame] of $runtime hidden; -lang $lang shows them)"
+    }
+    if {[dict get $row end] ni {{} complete}} {
+        lappend lines "(the walk stopped: [escape [dict get $row end]])"
+    }
+    list [bold [ThreadHeading $row]] {*}[indent $lines]
+}
+
+proc ::memview::reports::StackText {rows options} {
+    set lines {}
+    foreach row $rows {
+        lappend lines {} {*}[ThreadLines $row $options]
+    }
+    lrange $lines 1 end
+}
+
+::memview::core::command stack {
+    summary "what each thread is doing, in every language"
+    words ?space?
+    options {
+        -lang {LANGS {} "only the frames of these languages, with none hidden"}
+        -thread {THREAD {} "only this thread, by id or name"}
+        -locals {{} 0 "show each frame's variables"}
+    }
+    run ::memview::reports::Stack
+    shape {list {dict {
+        thread id notes {list text}
+        frames {list {dict {
+            index id line id pc address sp address inlined boolean
+            arguments {map text} locals {map text}
+        }}}
+    }}}
+    text ::memview::reports::StackText
+    cuts 1
+    limit 100
+}

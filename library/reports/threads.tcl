@@ -1,0 +1,21 @@
+::memview::core::require core/command core/frames
+
+namespace eval ::memview::reports {
+    namespace path ::memview::core
+}
+
+proc ::memview::reports::Threads {space options} {
+    prepare [systems $space] threads
+    memview::engine::pauseAll $space {
+        threads $space
+    }
+}
+
+::memview::core::command threads {
+    summary "the threads and their registers"
+    words space
+    run ::memview::reports::Threads
+    shape {list {dict {thread id pc address sp address registers {map address}}}}
+    columns {thread name pc sp}
+    limit 200
+}
