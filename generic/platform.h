@@ -31,6 +31,9 @@ typedef struct {
     MvRegisters registers; /* None is known of a thread that would not stop. */
 } MvThread;
 
+/* Visits a range of addresses. Failing ends the walk. */
+typedef bool MvRunProc(void *data, MvAddress start, MvAddress end, MvError *errorPtr);
+
 /*
  * Scratch memory: zeroed pages, taken from the system only when touched. Copies of a target's
  * memory belong here, since a snapshot of this process leaves scratch memory out.
@@ -51,6 +54,9 @@ typedef struct {
 bool MvFileOpen(const char *path, MvFile *filePtr, MvError *errorPtr);
 void MvFileClose(MvFile *filePtr);
 size_t MvFileRead(const MvFile *filePtr, uint64_t offset, void *buffer, size_t size);
+
+/* Narrows a range of the file to its first part that is not a hole. It may become empty. */
+void MvFileSkipHoles(const MvFile *filePtr, uint64_t *startPtr, uint64_t *endPtr);
 
 /* Whether the file is still as long as when it was opened. Touching a lost page is fatal. */
 bool MvFileIsWhole(const MvFile *filePtr);
@@ -93,7 +99,7 @@ typedef enum {
     MV_CONTENT_NONE,  /* It cannot or must not be read: a guard, a device, shadow memory. */
     MV_CONTENT_ZERO,  /* Never touched. */
     MV_CONTENT_FILE,  /* The same as its file. */
-    MV_CONTENT_PAGES, /* Zero but for the pages that MvProcessCopyPages copies. */
+    MV_CONTENT_PAGES, /* Zero but for the pages that MvProcessEachRun visits. */
     MV_CONTENT_ALL
 } MvContent;
 
@@ -103,9 +109,9 @@ typedef bool MvContentProc(void *data, const MvRegion *regionPtr, MvContent cont
 bool MvProcessEachContent(MvProcess *processPtr, MvContentProc *proc, void *data,
                           MvError *errorPtr);
 
-/* Copies the pages of a region that have been touched, each to its place in the buffer. */
-bool MvProcessCopyPages(MvProcess *processPtr, const MvRegion *regionPtr, unsigned char *buffer,
-                        MvError *errorPtr);
+/* Visits the runs of a region's pages that have been touched. */
+bool MvProcessEachRun(MvProcess *processPtr, const MvRegion *regionPtr, MvRunProc *proc, void *data,
+                      MvError *errorPtr);
 
 /* The threads of a stopped process, the main one first. */
 typedef struct {

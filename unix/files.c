@@ -9,6 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define HUGE_PAGE_SIZE ((size_t)1 << 21)
+
 void *
 MvScratchAlloc(size_t size)
 {
@@ -34,7 +36,10 @@ MvScratchFree(void *bytes, size_t size)
 void
 MvScratchWillFill(void *bytes, size_t size)
 {
-    madvise(bytes, size, MADV_HUGEPAGE);
+    /* Each piece of advice splits the mapping, so it is given only where a huge page fits. */
+    if (size >= 2 * HUGE_PAGE_SIZE) {
+        madvise(bytes, size, MADV_HUGEPAGE);
+    }
 }
 
 bool
@@ -81,6 +86,21 @@ MvFileRead(const MvFile *filePtr, uint64_t offset, void *buffer, size_t size)
         }
     }
     return done;
+}
+
+void
+MvFileSkipHoles(const MvFile *filePtr, uint64_t *startPtr, uint64_t *endPtr)
+{
+    off_t data = lseek((int)filePtr->handle, (off_t)*startPtr, SEEK_DATA);
+
+    if (data < 0 || (uint64_t)data >= *endPtr) {
+        *startPtr = *endPtr;
+        return;
+    }
+    uint64_t hole = (uint64_t)lseek((int)filePtr->handle, data, SEEK_HOLE);
+
+    *startPtr = (uint64_t)data;
+    *endPtr = hole < *endPtr ? hole : *endPtr;
 }
 
 bool

@@ -158,21 +158,9 @@ MvProcessEachContent(MvProcess *processPtr, MvContentProc *proc, void *data, MvE
     return EachLine(processPtr, "smaps", VisitSmapsLine, &walk, errorPtr);
 }
 
-static bool
-CopyRun(MvProcess *processPtr, MvAddress address, unsigned char *buffer, size_t size,
-        MvError *errorPtr)
-{
-    MvScratchWillFill(buffer, size >= (1U << 21) ? size : 0);
-    if (MvProcessRead(processPtr, address, buffer, size) == size) {
-        return true;
-    }
-    return MvProcessCheck(processPtr, errorPtr) &&
-           MvFail(errorPtr, MV_UNAVAILABLE, "cannot copy the memory at 0x%" PRIx64, address);
-}
-
 bool
-MvProcessCopyPages(MvProcess *processPtr, const MvRegion *regionPtr, unsigned char *buffer,
-                   MvError *errorPtr)
+MvProcessEachRun(MvProcess *processPtr, const MvRegion *regionPtr, MvRunProc *proc, void *data,
+                 MvError *errorPtr)
 {
     uint64_t entries[2048];
     size_t pageSize = (size_t)getpagesize();
@@ -191,17 +179,16 @@ MvProcessCopyPages(MvProcess *processPtr, const MvRegion *regionPtr, unsigned ch
             size_t count = pages - page < MV_COUNT(entries) ? pages - page : MV_COUNT(entries);
             uint64_t offset = (regionPtr->start / pageSize + page) * sizeof entries[0];
 
-            /* An entry that cannot be read counts as present, so that its copy is tried. */
+            /* An entry that cannot be read counts as present, so that it is tried. */
             memset(entries, 0xff, sizeof entries);
             MvFileRead(&pagemap, offset, entries, count * sizeof entries[0]);
         }
         if (page < pages && (entries[slot] & (PAGE_PRESENT | PAGE_SWAPPED))) {
             run++;
         } else if (run > 0) {
-            size_t start = (page - run) * pageSize;
+            MvAddress end = regionPtr->start + page * pageSize;
 
-            ok = CopyRun(processPtr, regionPtr->start + start, buffer + start, run * pageSize,
-                         errorPtr);
+            ok = proc(data, end - run * pageSize, end, errorPtr);
             run = 0;
         }
     }

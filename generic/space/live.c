@@ -61,6 +61,53 @@ ListRegions(MvSpace *spacePtr, MvError *errorPtr)
     return true;
 }
 
+typedef struct {
+    MvProcess *processPtr;
+    const MvRange *rangePtr;
+    MvRunProc *proc;
+    void *data;
+} RunWalk;
+
+static bool
+VisitRun(void *data, MvAddress start, MvAddress end, MvError *errorPtr)
+{
+    const RunWalk *walkPtr = data;
+    MvRegion run = {.start = start, .end = end};
+
+    return !MvClipRegion(&run, walkPtr->rangePtr) ||
+           walkPtr->proc(walkPtr->data, run.start, run.end, errorPtr);
+}
+
+static bool
+VisitContent(void *data, const MvRegion *regionPtr, MvContent content, uint64_t residentBytes,
+             MvError *errorPtr)
+{
+    const RunWalk *walkPtr = data;
+    bool skipZeros = walkPtr->rangePtr->skipZeros;
+    MvRegion part = *regionPtr;
+
+    (void)residentBytes;
+    if (content == MV_CONTENT_NONE || (skipZeros && content == MV_CONTENT_ZERO) ||
+        !MvClipRegion(&part, walkPtr->rangePtr)) {
+        return true;
+    }
+    if (skipZeros && content == MV_CONTENT_PAGES) {
+        return MvProcessEachRun(walkPtr->processPtr, regionPtr, VisitRun, data, errorPtr);
+    }
+    return VisitRun(data, part.start, part.end, errorPtr);
+}
+
+static bool
+EachRun(MvSpace *spacePtr, const MvRange *rangePtr, MvRunProc *proc, void *data, MvError *errorPtr)
+{
+    RunWalk walk = {spacePtr->processPtr, rangePtr, proc, data};
+
+    if (StandIn(spacePtr) != NULL) {
+        return MvSpaceEachRun(StandIn(spacePtr), rangePtr, proc, data, errorPtr);
+    }
+    return MvProcessEachContent(spacePtr->processPtr, VisitContent, &walk, errorPtr);
+}
+
 static bool
 OpenMapped(MvSpace *spacePtr, const MvRegion *regionPtr, MvFile *filePtr, MvError *errorPtr)
 {
@@ -142,6 +189,7 @@ MvOpenProcess(int64_t pid, MvError *errorPtr)
         .read = Read,
         .destroy = Destroy,
         .explain = Explain,
+        .eachRun = EachRun,
         .listRegions = ListRegions,
         .openMapped = OpenMapped,
         .pause = Pause,

@@ -110,6 +110,31 @@ MvFindRegion(const MvRegions *regionsPtr, MvAddress address)
 }
 
 bool
+MvClipRegion(MvRegion *regionPtr, const MvRange *rangePtr)
+{
+    regionPtr->start = rangePtr->start > regionPtr->start ? rangePtr->start : regionPtr->start;
+    regionPtr->end = rangePtr->end < regionPtr->end ? rangePtr->end : regionPtr->end;
+    return regionPtr->start < regionPtr->end;
+}
+
+bool
+MvSpaceEachRun(MvSpace *spacePtr, const MvRange *rangePtr, MvRunProc *proc, void *data,
+               MvError *errorPtr)
+{
+    if (spacePtr->readerPtr->eachRun != NULL) {
+        return spacePtr->readerPtr->eachRun(spacePtr, rangePtr, proc, data, errorPtr);
+    }
+    for (size_t i = 0; i < spacePtr->regions.count; i++) {
+        MvRegion region = spacePtr->regions.items[i];
+
+        if (MvClipRegion(&region, rangePtr) && !proc(data, region.start, region.end, errorPtr)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool
 MvSpaceOpenMapped(MvSpace *spacePtr, const MvRegion *regionPtr, MvFile *filePtr, MvError *errorPtr)
 {
     if (spacePtr->readerPtr->openMapped == NULL || regionPtr->path[0] == '\0' ||

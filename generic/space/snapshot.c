@@ -77,6 +77,26 @@ CopyReadable(MvSpace *spacePtr, const MvRegion *regionPtr, MvExtent *extentPtr, 
     return bytes != NULL || count == 0 || MvFailMemory(errorPtr);
 }
 
+typedef struct {
+    MvProcess *processPtr;
+    const MvExtent *extentPtr;
+} Copy;
+
+static bool
+CopyRun(void *data, MvAddress start, MvAddress end, MvError *errorPtr)
+{
+    const Copy *copyPtr = data;
+    unsigned char *bytes = copyPtr->extentPtr->bytes + (start - copyPtr->extentPtr->start);
+    size_t size = (size_t)(end - start);
+
+    MvScratchWillFill(bytes, size);
+    if (MvProcessRead(copyPtr->processPtr, start, bytes, size) == size) {
+        return true;
+    }
+    return MvProcessCheck(copyPtr->processPtr, errorPtr) &&
+           MvFail(errorPtr, MV_UNAVAILABLE, "cannot copy the memory at 0x%" PRIx64, start);
+}
+
 static bool
 CopyPiece(MvSpace *spacePtr, Piece *piecePtr, MvError *errorPtr)
 {
@@ -99,7 +119,8 @@ CopyPiece(MvSpace *spacePtr, Piece *piecePtr, MvError *errorPtr)
     if (extentPtr->bytes == NULL) {
         return MvFailMemory(errorPtr);
     }
-    return MvProcessCopyPages(spacePtr->processPtr, regionPtr, extentPtr->bytes, errorPtr);
+    Copy copy = {spacePtr->processPtr, extentPtr};
+    return MvProcessEachRun(spacePtr->processPtr, regionPtr, CopyRun, &copy, errorPtr);
 }
 
 static bool

@@ -12,6 +12,11 @@ typedef struct MvSpace MvSpace;
 
 typedef bool MvPausedProc(void *data, MvError *errorPtr);
 
+typedef struct {
+    MvAddress start, end;
+    bool skipZeros;
+} MvRange;
+
 /* One kind of source. Only `read` and `destroy` are required. */
 typedef struct {
     size_t (*read)(MvSpace *spacePtr, MvAddress address, void *buffer, size_t size);
@@ -20,6 +25,10 @@ typedef struct {
 
     /* Sets the reason that an address is unreadable, if it knows one. */
     bool (*explain)(MvSpace *spacePtr, MvAddress address, MvError *errorPtr);
+
+    /* Visits what MvSpaceEachRun does, for a source that knows where its zeros are. */
+    bool (*eachRun)(MvSpace *spacePtr, const MvRange *rangePtr, MvRunProc *proc, void *data,
+                    MvError *errorPtr);
 
     /* Lists the regions afresh, for a source in which they change. */
     bool (*listRegions)(MvSpace *spacePtr, MvError *errorPtr);
@@ -102,6 +111,13 @@ void MvSpaceFault(MvSpace *spacePtr, MvAddress address, MvError *errorPtr);
 const unsigned char *MvSpaceView(MvSpace *spacePtr, MvAddress address, size_t *sizePtr);
 
 /*
+ * Visits, in address order, the parts of a range that are worth reading. That leaves out what is
+ * unmapped or a device, memview's scratch memory, and with skipZeros, pages never touched.
+ */
+bool MvSpaceEachRun(MvSpace *spacePtr, const MvRange *rangePtr, MvRunProc *proc, void *data,
+                    MvError *errorPtr);
+
+/*
  * The regions in address order, or NULL. Unless the space is still they are listed afresh, which
  * ends the life of the earlier list; a region's path lasts as long as the space.
  */
@@ -143,6 +159,9 @@ void MvSpaceSetArch(MvSpace *spacePtr, const MvArch *archPtr);
 /* Copies the region. Regions may be added in any order if MvSpaceSortRegions follows. */
 bool MvSpaceAddRegion(MvSpace *spacePtr, const MvRegion *regionPtr, MvError *errorPtr);
 void MvSpaceSortRegions(MvSpace *spacePtr);
+
+/* Narrows a region to its part of a range; false if it has none. */
+bool MvClipRegion(MvRegion *regionPtr, const MvRange *rangePtr);
 void MvSpaceSetStill(MvSpace *spacePtr, bool still);
 
 #endif

@@ -1,5 +1,7 @@
 #include "space/stored.h"
 
+#include "base/cursor.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -127,6 +129,54 @@ View(MvSpace *spacePtr, MvAddress address, size_t *sizePtr)
 }
 
 static bool
+EachFileRun(const Stored *storedPtr, const MvExtent *extentPtr, const MvRegion *partPtr,
+            MvRunProc *proc, void *data, MvError *errorPtr)
+{
+    uint64_t shift = extentPtr->offset - extentPtr->start;
+    uint64_t last = partPtr->end + shift;
+
+    for (uint64_t start = partPtr->start + shift, end; start < last; start = end) {
+        end = last;
+        MvFileSkipHoles(&storedPtr->file, &start, &end);
+
+        /* A file's blocks need not line up with the pages of memory. */
+        MvRegion run = {.start = (start - shift) / MV_PAGE_SIZE * MV_PAGE_SIZE,
+                        .end = MvRoundUp(end - shift, MV_PAGE_SIZE)};
+        if (start < end && MvClipRegion(&run, &(MvRange){partPtr->start, partPtr->end, true})) {
+            if (!proc(data, run.start, run.end, errorPtr)) {
+                return false;
+            }
+            end = run.end + shift;
+        }
+    }
+    return true;
+}
+
+static bool
+EachRun(MvSpace *spacePtr, const MvRange *rangePtr, MvRunProc *proc, void *data, MvError *errorPtr)
+{
+    const Stored *storedPtr = spacePtr->sourcePtr;
+    bool ok = true;
+
+    for (size_t i = 0; ok && i < spacePtr->regions.count; i++) {
+        MvRegion part = spacePtr->regions.items[i];
+
+        if (!(part.permissions & MV_READ) || !MvClipRegion(&part, rangePtr)) {
+            continue;
+        }
+        const MvExtent *extentPtr = FindExtent(storedPtr, part.start);
+        bool whole = rangePtr->skipZeros && extentPtr != NULL && extentPtr->end >= part.end;
+
+        if (whole && extentPtr->storage == MV_IN_FILE) {
+            ok = EachFileRun(storedPtr, extentPtr, &part, proc, data, errorPtr);
+        } else if (!whole || extentPtr->storage == MV_IN_MEMORY) {
+            ok = proc(data, part.start, part.end, errorPtr);
+        }
+    }
+    return ok;
+}
+
+static bool
 Explain(MvSpace *spacePtr, MvAddress address, MvError *errorPtr)
 {
     const MvExtent *extentPtr = FindExtent(spacePtr->sourcePtr, address);
@@ -193,6 +243,7 @@ MvStoredCreate(const char *kind, MvFile *filePtr, MvError *errorPtr)
         .destroy = Destroy,
         .view = View,
         .explain = Explain,
+        .eachRun = EachRun,
         .openMapped = OpenMapped,
     };
     MvSpace *spacePtr = MvSpaceCreate(kind, &reader, sizeof(Stored), errorPtr);

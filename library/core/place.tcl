@@ -109,9 +109,10 @@ proc ::memview::core::resolvePlace {space place options} {
 # Runs a script in the caller's frame, with the space paused and a variable set to the place.
 proc ::memview::core::withPlace {space place options variableName script} {
     upvar 1 $variableName reference
-    prepare [systems $space [dict get $options -lang]] place
-    set otherThreads [expr {[dict get $options -thread] ne {}}]
-    [expr {$otherThreads ? "memview::engine::pauseAll" : "memview::pause"}] $space {
+    set systems [systems $space [dict get $options -lang]]
+    set pause [expr {[dict get $options -thread] eq {} ? "pause" : "engine::pauseAll"}]
+    prepare $systems place
+    steadily memview::$pause $space $systems {
         set reference [resolvePlace $space $place $options]
         uplevel 1 $script
     }

@@ -7,6 +7,9 @@ namespace eval ::memview::core {
 
     # By space, then by lang.
     variable instances {}
+
+    # How long to wait for a steady moment, in milliseconds.
+    variable patience 2000
 }
 
 # The most general comes first: C, then the other built-in ones, then users'.
@@ -63,6 +66,34 @@ proc ::memview::core::prepare {systems job} {
     foreach system $systems {
         $system prepare $job
     }
+}
+
+# Runs a script in the caller's frame while the space is paused, by `pause` or `pauseAll`, at a
+# moment that suits every system. A target that offers none for long is read as it is.
+proc ::memview::core::steadily {pause space systems script} {
+    variable patience
+    set facts [memview::engine::facts $space]
+    set canRetry [expr {[dict get $facts live] && ![dict get $facts self]
+                        && [memview::engine::epoch $space] eq {}}]
+    set deadline [expr {[clock milliseconds] + ($canRetry ? $patience : -1)}]
+    while 1 {
+        $pause $space {
+            if {[clock milliseconds] > $deadline || 0 ni [lmap each $systems {$each steady}]} {
+                return [uplevel 1 $script]
+            }
+        }
+        after 1
+    }
+}
+
+# A new space that holds the target as it is now.
+proc ::memview::core::snapshot {space} {
+    if {[dict get [memview::engine::facts $space] self]} {
+        return [memview::engine::snapshot $space]
+    }
+    set systems [systems $space]
+    prepare $systems snapshot
+    steadily memview::pause $space $systems {memview::engine::snapshot $space}
 }
 
 proc ::memview::core::forgetSystems {spacePattern langPattern} {

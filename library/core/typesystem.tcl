@@ -21,6 +21,10 @@ oo::class create ::memview::TypeSystem {
 
     method prepare {job} {}
 
+    method steady {} {
+        return 1
+    }
+
     method info {} {}
 
     method locate {name where} {}

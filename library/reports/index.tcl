@@ -2,4 +2,5 @@ autoload reports/regions regions
 autoload reports/threads threads
 autoload reports/dump dump
 autoload reports/whatis whatis
+autoload reports/layout layout
 autoload reports/stack stack

@@ -60,7 +60,7 @@ proc ::memview::reports::Stack {space options} {
     set systems [systems $space]
     set locals [dict get $options -locals]
     prepare $systems [expr {$locals ? "locals" : "stack"}]
-    memview::engine::pauseAll $space {
+    steadily memview::engine::pauseAll $space $systems {
         set rows [CaptureRows $space $systems $options]
         set crashed [lindex [memview::engine::threads $space] 0]
         if {$locals} {
