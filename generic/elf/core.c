@@ -191,9 +191,9 @@ AddMemory(const MvElfFile *elfPtr, MvRegions *filesPtr, MvError *errorPtr)
     bool ok = true;
 
     spacePtr->executable = programPtr == NULL ? NULL : programPtr->path;
-    for (size_t i = 0; ok && i < elfPtr->segments.count; i++) {
-        ok = elfPtr->segments.items[i].p_type != PT_LOAD ||
-             AddSegment(spacePtr, &elfPtr->segments.items[i], filesPtr, errorPtr);
+    for (size_t i = 0; ok && i < elfPtr->headers.segments.count; i++) {
+        ok = elfPtr->headers.segments.items[i].p_type != PT_LOAD ||
+             AddSegment(spacePtr, &elfPtr->headers.segments.items[i], filesPtr, errorPtr);
     }
     for (size_t i = 0; ok && i < filesPtr->count; i++) {
         ok = MvSpaceAddRegion(spacePtr, &filesPtr->items[i], errorPtr);
@@ -226,9 +226,9 @@ MvLoadCore(const MvElfFile *elfPtr, MvError *errorPtr)
     Notes notes = {.spacePtr = elfPtr->spacePtr};
     bool ok = true;
 
-    for (size_t i = 0; ok && i < elfPtr->segments.count; i++) {
-        ok = elfPtr->segments.items[i].p_type != PT_NOTE ||
-             ReadNotes(elfPtr, &elfPtr->segments.items[i], &notes, errorPtr);
+    for (size_t i = 0; ok && i < elfPtr->headers.segments.count; i++) {
+        ok = elfPtr->headers.segments.items[i].p_type != PT_NOTE ||
+             ReadNotes(elfPtr, &elfPtr->headers.segments.items[i], &notes, errorPtr);
     }
     ok = ok && KeepThreads(&notes, errorPtr) && AddMemory(elfPtr, &notes.files, errorPtr);
     free(notes.threads.items);

@@ -9,16 +9,35 @@
 
 #include <gelf.h>
 
+/* It starts zeroed, and free(segments.items) ends it. */
+typedef struct {
+    GElf_Ehdr header;
+    MV_ARRAY(GElf_Phdr) segments;
+} MvElfHeaders;
+
+/* Ends the handle, which may be NULL. False if the headers are damaged or cut short. */
+bool MvTakeHeaders(Elf *elf, MvElfHeaders *headersPtr);
+
+/* The loaded segment whose pages of the file hold a link-time address, or NULL. */
+const GElf_Phdr *MvSegmentAt(const MvElfHeaders *headersPtr, MvAddress address);
+unsigned MvSegmentPermissions(const GElf_Phdr *segmentPtr);
+
+typedef struct {
+    _Alignas(uint64_t) unsigned char bytes[MV_PAGE_SIZE];
+    MvElfHeaders headers;
+    char buildId[129]; /* In hex, or "". */
+} MvFirstPage;
+
+/* Fills in the rest from the bytes; false if they do not start an ELF file. */
+bool MvParseFirstPage(MvFirstPage *pagePtr);
+
 /* An ELF file that is being made into a stored space. */
 typedef struct {
     const char *path;
     MvSpace *spacePtr;
     MvFile file;
-    GElf_Ehdr header;
-    MV_ARRAY(GElf_Phdr) segments;
+    MvElfHeaders headers;
 } MvElfFile;
-
-unsigned MvSegmentPermissions(const GElf_Phdr *segmentPtr);
 
 bool MvLoadCore(const MvElfFile *elfPtr, MvError *errorPtr);
 
@@ -27,7 +46,8 @@ typedef bool MvNoteProc(void *data, const char *owner, unsigned type, MvCursor c
                         MvError *errorPtr);
 bool MvEachNote(MvCursor notes, MvNoteProc *proc, void *data, MvError *errorPtr);
 
-/* Lets the space find the files that its regions name, where the options say they now are. */
+/* Lets a finished space find the files that its regions name, where the options say they now are.
+ */
 bool MvFindFilesOnDisk(MvSpace *spacePtr, const MvFileOptions *optionsPtr, MvError *errorPtr);
 
 #endif

@@ -8,35 +8,15 @@
 
 #include <stdlib.h>
 
-unsigned
-MvSegmentPermissions(const GElf_Phdr *segmentPtr)
-{
-    return (segmentPtr->p_flags & PF_R ? MV_READ : 0U) |
-           (segmentPtr->p_flags & PF_W ? MV_WRITE : 0U) |
-           (segmentPtr->p_flags & PF_X ? MV_EXECUTE : 0U);
-}
-
 static bool
 ReadHeaders(MvElfFile *elfPtr, MvError *errorPtr)
 {
     elf_version(EV_CURRENT);
-
-    Elf *elf = elf_begin((int)elfPtr->file.handle, ELF_C_READ, NULL);
-    size_t count = 0;
-    bool ok = gelf_getehdr(elf, &elfPtr->header) != NULL && elf_getphdrnum(elf, &count) == 0 &&
-              (count == elfPtr->header.e_phnum || elfPtr->header.e_phnum == PN_XNUM);
-
-    for (size_t i = 0; ok && i < count; i++) {
-        GElf_Phdr segment;
-
-        ok = gelf_getphdr(elf, (int)i, &segment) != NULL && MvAppend(&elfPtr->segments, segment);
-    }
-    elf_end(elf);
-    if (!ok) {
+    if (!MvTakeHeaders(elf_begin((int)elfPtr->file.handle, ELF_C_READ, NULL), &elfPtr->headers)) {
         return MvFail(errorPtr, MV_FORMAT, "the ELF headers of \"%s\" are truncated or damaged",
                       elfPtr->path);
     }
-    return count > 0 ||
+    return elfPtr->headers.segments.count > 0 ||
            MvFail(errorPtr, MV_FORMAT, "\"%s\" has no memory image: link it first", elfPtr->path);
 }
 
@@ -68,8 +48,8 @@ LoadProgram(const MvElfFile *elfPtr, MvError *errorPtr)
     if (spacePtr->executable == NULL) {
         return MvFailMemory(errorPtr);
     }
-    for (size_t i = 0; i < elfPtr->segments.count; i++) {
-        const GElf_Phdr *segmentPtr = &elfPtr->segments.items[i];
+    for (size_t i = 0; i < elfPtr->headers.segments.count; i++) {
+        const GElf_Phdr *segmentPtr = &elfPtr->headers.segments.items[i];
 
         if (segmentPtr->p_type == PT_LOAD && !AddProgramSegment(elfPtr, segmentPtr, errorPtr)) {
             return false;
@@ -79,19 +59,16 @@ LoadProgram(const MvElfFile *elfPtr, MvError *errorPtr)
 }
 
 static bool
-Load(const MvElfFile *elfPtr, const MvFileOptions *optionsPtr, MvError *errorPtr)
+Load(const MvElfFile *elfPtr, MvError *errorPtr)
 {
     MvSpace *spacePtr = elfPtr->spacePtr;
 
-    spacePtr->archPtr = MvArchForMachine(elfPtr->header.e_machine);
-    spacePtr->wordSize = elfPtr->header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;
+    spacePtr->archPtr = MvArchForMachine(elfPtr->headers.header.e_machine);
+    spacePtr->wordSize = elfPtr->headers.header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;
     spacePtr->longSize = spacePtr->wordSize;
-    spacePtr->bigEndian = elfPtr->header.e_ident[EI_DATA] == ELFDATA2MSB;
-    if (elfPtr->header.e_type == ET_CORE) {
-        return MvLoadCore(elfPtr, errorPtr) && MvFindFilesOnDisk(spacePtr, optionsPtr, errorPtr);
-    }
-    return LoadProgram(elfPtr, errorPtr) &&
-           MvFindFilesOnDisk(spacePtr, &(MvFileOptions){0}, errorPtr);
+    spacePtr->bigEndian = elfPtr->headers.header.e_ident[EI_DATA] == ELFDATA2MSB;
+    return elfPtr->headers.header.e_type == ET_CORE ? MvLoadCore(elfPtr, errorPtr)
+                                                    : LoadProgram(elfPtr, errorPtr);
 }
 
 MvSpace *
@@ -103,8 +80,14 @@ MvOpenElf(const char *path, MvFile *filePtr, const MvFileOptions *optionsPtr, Mv
     if (elf.spacePtr == NULL) {
         return NULL;
     }
-    bool ok = ReadHeaders(&elf, errorPtr) && Load(&elf, optionsPtr, errorPtr);
+    bool ok = ReadHeaders(&elf, errorPtr) && Load(&elf, errorPtr);
+    MvSpace *spacePtr = MvStoredFinish(elf.spacePtr, ok, errorPtr);
+    MvFileOptions options = elf.headers.header.e_type == ET_CORE ? *optionsPtr : (MvFileOptions){0};
 
-    free(elf.segments.items);
-    return MvStoredFinish(elf.spacePtr, ok, errorPtr);
+    free(elf.headers.segments.items);
+    if (spacePtr != NULL && !MvFindFilesOnDisk(spacePtr, &options, errorPtr)) {
+        MvSpaceRelease(spacePtr);
+        return NULL;
+    }
+    return spacePtr;
 }

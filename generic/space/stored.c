@@ -46,6 +46,14 @@ FindExtent(const Stored *storedPtr, MvAddress address)
     return extentPtr != NULL && extentPtr->start <= address ? extentPtr : NULL;
 }
 
+bool
+MvStoredHolds(const MvSpace *spacePtr, MvAddress address, size_t size)
+{
+    const MvExtent *extentPtr = FindExtent(spacePtr->sourcePtr, address);
+
+    return extentPtr != NULL && size <= extentPtr->end - address;
+}
+
 static size_t
 ReadMappedFile(MvSpace *spacePtr, MvAddress address, unsigned char *bytes, size_t size)
 {

@@ -41,6 +41,9 @@ bool MvStoredAdd(MvSpace *spacePtr, MvExtent extent, MvError *errorPtr);
 bool MvStoredAddWithRegion(MvSpace *spacePtr, MvExtent extent, unsigned permissions,
                            const char *name, MvError *errorPtr);
 
+/* Whether a finished space keeps these bytes itself, and need not look to a mapped file. */
+bool MvStoredHolds(const MvSpace *spacePtr, MvAddress address, size_t size);
+
 /*
  * Ends the making of a space. If `ok`, sorts what was added and returns the space; if not, or if
  * extents overlap, releases it and returns NULL.
