@@ -32,6 +32,12 @@ proc ::memview::core::command {name definition} {
     dict set definitions $name $definition
 }
 
+# Every public command, in Tcl or in C.
+proc ::memview::core::commandNames {} {
+    variable commandFiles
+    dict keys [dict merge $commandFiles [memview::engine::catalog]]
+}
+
 proc ::memview::core::definition {name} {
     variable definitions
     variable commandFiles

@@ -5,9 +5,6 @@ namespace eval ::memview::reports {
 
     variable maxDumpDepth 100
     variable maxDumpWords 1000000
-
-    # How many words are shown of memory that nothing recognises.
-    variable unknownWords 8
 }
 
 # Expands the fields' targets. `state` counts the objects, and lists those already expanded.
@@ -46,9 +43,12 @@ proc ::memview::reports::DumpTarget {space field target depth limit stateName} {
 proc ::memview::reports::DumpWords {space start count options} {
     require core/words
     set wordSize [dict get [memview::engine::facts $space] wordsize]
-    set limit [dict get $options -limit]
-    set shown [expr {$limit > 0 && "-limit" in [dict get $options given] ? min($count, $limit) : $count}]
-    set object [dict create size [expr {$count * $wordSize}] fields {} omitted [expr {$count - $shown}]]
+    set shown $count
+    if {"-limit" in [dict get $options given] && [dict get $options -limit] > 0} {
+        set shown [expr {min($count, [dict get $options -limit])}]
+    }
+    set object [dict create size [expr {$count * $wordSize}] fields {} \
+        omitted [expr {$count - $shown}]]
     for {set i 0} {$i < $shown} {incr i} {
         set address [expr {$start + $i * $wordSize}]
         try {
@@ -67,9 +67,8 @@ proc ::memview::reports::DumpWords {space start count options} {
 }
 
 proc ::memview::reports::DumpRaw {space reference place options} {
-    variable unknownWords
     set address [addressOf $reference $place]
-    set count [expr {"-words" in [dict get $options given] ? [dict get $options -words] : $unknownWords}]
+    set count [dict get $options -words]
     set object [dict create lang [dict get $reference lang] type {} address $address size {}]
     if {[dict get $reference lang] eq {}} {
         require core/words
@@ -159,7 +158,7 @@ proc ::memview::reports::DumpText {object options} {
     options {
         -type {TYPE {} "read it as this type"}
         -depth {N 0 "also dump what it refers to, N levels down"}
-        -words {N 0 "show N raw words instead"}
+        -words {N 8 "show N raw words instead, as for memory that nothing recognises"}
     }
     run ::memview::reports::Dump
     shape object

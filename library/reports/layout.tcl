@@ -21,7 +21,8 @@ proc ::memview::reports::LayoutMembers {space type base depth} {
     foreach member [dict get [Underlying $space $type] members] {
         set offset [expr {$base + [dict get $member offset]}]
         if {[dict get $member name] eq {}} {
-            lappend members {*}[LayoutMembers $space [dict get $member type] $offset [expr {$depth + 1}]]
+            lappend members \
+                {*}[LayoutMembers $space [dict get $member type] $offset [expr {$depth + 1}]]
             continue
         }
         set memberType [memview::type $space [dict get $member type]]
@@ -66,7 +67,8 @@ proc ::memview::reports::LayoutText {layout options} {
         if {$first > $used} {
             lappend rows [list {*}[BitCells $used $first] (hole)]
         }
-        lappend rows [list {*}[BitCells $first $end] [dict get $member name] [dict get $member type]]
+        lappend rows [list {*}[BitCells $first $end] [dict get $member name] \
+            [dict get $member type]]
         set used [expr {max($used, $end)}]
     }
     set size [dict get $layout size]

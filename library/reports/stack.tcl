@@ -109,7 +109,10 @@ proc ::memview::reports::FoldRecursion {frames} {
         lappend folded {*}[lrange $frames $i [expr {$i + $period - 1}]]
         if {$repeats > 1} {
             set last [expr {$i + $period * ($repeats - 1)}]
-            set what [expr {$period == 1 ? "the frame above repeats" : "the $period frames above repeat"}]
+            set what "the $period frames above repeat"
+            if {$period == 1} {
+                set what "the frame above repeats"
+            }
             lappend folded [list fold "($what [grouped [expr {$repeats - 2}]] more times)"] \
                 {*}[lrange $frames $last [expr {$last + $period - 1}]]
         }
@@ -132,7 +135,8 @@ proc ::memview::reports::FrameCells {frame} {
     if {$note ne {}} {
         set remarks [linsert $remarks 0 ($note)]
     }
-    list #$index $lang [oneLine [expr {$function ne {} ? $function : [hex $pc]}] 100] $place $remarks
+    set name [if {$function ne {}} {oneLine $function 100} else {hex $pc}]
+    list #$index $lang $name $place $remarks
 }
 
 # Variables go beside their frame while they fit, and below it otherwise.

@@ -1,0 +1,79 @@
+# The shell command's help, made from the commands' own definitions.
+
+namespace eval ::memview::cli {
+    variable ownOptions {
+        {"-source FILE" "load dumpers or a type system first"}
+        {"-executable PATH" "where a core's program now is"}
+        {"-sysroot DIR" "where a core's libraries now are"}
+        {"-base ADDRESS" "read the file as raw bytes that start here"}
+    }
+    variable examples {
+        {"memview stack 4711 -locals" "what is it doing?"}
+        {"memview heap top core.4711" "where did the memory go?"}
+        {"memview value 4711 ::config" "what is in this variable?"}
+        {"memview shimmers app.tcl" "which line keeps copying?"}
+    }
+}
+
+proc ::memview::cli::Definition {name} {
+    set catalog [memview::engine::catalog]
+    if {[dict exists $catalog $name]} {
+        return [dict merge {options {}} [dict get $catalog $name]]
+    }
+    definition $name
+}
+
+proc ::memview::cli::Usage {name} {
+    if {$name eq "shimmers"} {
+        return "memview shimmers \[OPTION ...\] SCRIPT \[ARG ...\]"
+    }
+    set words [regsub {^\??space\??} [Words $name] target]
+    regsub -all {\?([^?]*)\?} [string toupper $words] {[\1]} words
+    set options [expr {[dict size [dict get [Definition $name] options]] ? { [OPTION ...]} : {}}]
+    return "memview $name $words$options"
+}
+
+proc ::memview::cli::Section {title rows} {
+    list {} [bold $title] {*}[indent [table $rows]]
+}
+
+proc ::memview::cli::CommandHelp {name} {
+    variable ownOptions
+    set definition [Definition $name]
+    set rows {}
+    set options [dict remove [dict get $definition options] -start -stop -resultvar]
+    dict for {option declaration} $options {
+        lassign $declaration kind default help
+        lappend rows [list [string trim "$option $kind"] $help]
+    }
+    if {$name ne "shimmers"} {
+        lappend rows {*}$ownOptions
+    }
+    list "usage: [Usage $name]" {} "[string totitle [dict get $definition summary] 0 0]." \
+        {*}[Section Options: $rows]
+}
+
+proc ::memview::cli::CommandList {pattern} {
+    Section Commands: [lmap name [lsort [lsearch -all -inline [commandNames] $pattern]] {
+        if {![IsOffered $name]} {
+            continue
+        }
+        list $name [dict get [Definition $name] summary]
+    }]
+}
+
+proc ::memview::cli::Help {words} {
+    variable examples
+    set usage "usage: memview COMMAND TARGET \[ARG ...\] \[OPTION ...\]"
+    if {![llength $words]} {
+        set lines [list $usage {} \
+            "Shows what is in the memory of a Tcl, C or SBCL program. TARGET is a pid, a core," \
+            "an SBCL image or a program. memview COMMAND --help gives a command's options." \
+            {*}[CommandList *] {*}[Section Examples: $examples]]
+    } elseif {[llength $words] == 1 && [lsearch [commandNames] "$words *"] >= 0} {
+        set lines [list $usage {*}[CommandList "$words *"]]
+    } else {
+        set lines [CommandHelp [TakeName words]]
+    }
+    join $lines \n
+}

@@ -1,0 +1,190 @@
+# The memview shell command: any public command that takes a space, with a pid or a file for it.
+
+::memview::core::require core/command core/text
+
+namespace eval ::memview::cli {
+    namespace path ::memview::core
+
+    # These take a space, and mean nothing in a process that lives for one command.
+    variable scriptsOnly {close pause {heap snapshot}}
+}
+
+# The positional words of a command, whether it is written in Tcl or in C.
+proc ::memview::cli::Words {name} {
+    set catalog [memview::engine::catalog]
+    if {[dict exists $catalog $name]} {
+        return [dict get $catalog $name usage]
+    }
+    dict get [definition $name] words
+}
+
+proc ::memview::cli::IsSpace {parameter} {
+    expr {$parameter in {space ?space? old new}}
+}
+
+proc ::memview::cli::IsOffered {name} {
+    variable scriptsOnly
+    expr {$name eq "shimmers" || ($name ni $scriptsOnly && [IsSpace [lindex [Words $name] 0]])}
+}
+
+# Takes the command's name, of one word or two, off the front of the words.
+proc ::memview::cli::TakeName {wordsName} {
+    upvar 1 $wordsName words
+    set names [commandNames]
+    set words [lassign $words first]
+    set families [lsort -unique [lmap name $names {lindex $name 0}]]
+    if {$first ni $families} {
+        set offered [lmap name $names {if {[IsOffered $name]} {lindex $name 0} else continue}]
+        set first [choose command $first [lsort -unique $offered]]
+    }
+    set name $first
+    if {$name ni $names} {
+        set words [lassign $words second]
+        set seconds [lmap each [lsearch -all -inline $names "$first *"] {lindex $each 1}]
+        set name [list $first [choose "$first command" $second $seconds]]
+    }
+    if {![IsOffered $name]} {
+        throw {MEMVIEW USAGE} "$name is for scripts: use it from tclsh"
+    }
+    return $name
+}
+
+# Takes out the options that are the shell command's own, and returns them. --name=value is split.
+proc ::memview::cli::TakeOwnOptions {wordsName} {
+    upvar 1 $wordsName words
+    set own {sources {} open {} help 0 version 0}
+    set rest {}
+    while {[llength $words]} {
+        set words [lassign $words word]
+        if {[regexp {^-(-[a-z]+)=(.*)$} $word -> word value]} {
+            set words [linsert $words 0 $value]
+        }
+        regsub {^--(?=[a-z])} $word - option
+        if {$option in {-h -help -version}} {
+            dict set own [expr {$option eq "-version" ? "version" : "help"}] 1
+        } elseif {$option in {-source -executable -sysroot -base -wordsize -byteorder}} {
+            if {![llength $words]} {
+                throw {MEMVIEW USAGE} "$option needs a value"
+            }
+            set words [lassign $words value]
+            if {$option eq "-source"} {
+                dict lappend own sources $value
+            } else {
+                dict lappend own open $option $value
+            }
+        } else {
+            lappend rest $word
+        }
+        # What follows belongs to the script that is to be profiled.
+        set isOperand [expr {[llength $rest] % 2 == 0 && ![string match -* $word]}]
+        if {[lindex $rest 0] eq "shimmers" && $isOperand} {
+            break
+        }
+    }
+    set words [list {*}$rest {*}$words]
+    return $own
+}
+
+# Digits are a pid, unless only a file has that name.
+proc ::memview::cli::OpenTarget {target openOptions} {
+    if {[regexp {^\s*\d+\s*$} $target] && ![llength $openOptions]} {
+        try {
+            return [memview::open pid $target]
+        } trap {MEMVIEW NOTFOUND} {message options} {
+            if {![file isfile $target]} {
+                return -options $options $message
+            }
+        }
+    }
+    memview::open file $target {*}$openOptions
+}
+
+proc ::memview::cli::Print {result} {
+    if {$result ne {}} {
+        puts $result
+    }
+}
+
+# A report is text already. A primitive's data is the target's own, so a terminal gets it escaped.
+proc ::memview::cli::Show {name words result} {
+    set isReport [expr {![dict exists [memview::engine::catalog] $name]
+                        && [dict exists [definition $name] shape]}]
+    if {$name in {locate search}} {
+        set result [join [lmap address $result {hex $address}] \n]
+    } elseif {$name eq "info"} {
+        set result [join [table [lmap {key value} $result {list $key [oneLine $value 1000]}]] \n]
+    } elseif {$name eq "read" && [lindex $words 2] eq "bytes" && ![IsTerminal stdout]} {
+        chan configure stdout -translation binary
+        puts -nonewline $result
+        return
+    } elseif {[IsTerminal stdout] && (!$isReport || [regexp -- {-f\w* d} $words])} {
+        set result [join [lmap line [split $result \n] {escape $line}] \n]
+    }
+    Print $result
+}
+
+proc ::memview::cli::IsTerminal {channel} {
+    dict exists [chan configure $channel] -mode
+}
+
+proc ::memview::cli::RunOnTarget {name words openOptions} {
+    set parameters [Words $name]
+    for {set i 0} {[IsSpace [lindex $parameters $i]]} {incr i} {
+        if {$i >= [llength $words] || [string match -* [lindex $words $i]]} {
+            throw {MEMVIEW USAGE} "$name needs a pid or a file, before any option"
+        }
+        lset words $i [OpenTarget [lindex $words $i] $openOptions]
+    }
+    try {
+        set result [memview {*}$name {*}$words]
+    } trap {MEMVIEW USAGE} {message options} {
+        if {[string match "wrong # args*" $message]} {
+            require cli/help
+            set message "usage: [Usage $name]"
+        }
+        return -options $options $message
+    } finally {
+        progress
+    }
+    Show $name $words $result
+}
+
+proc ::memview::cli::Run {words} {
+    set own [TakeOwnOptions words]
+    if {[dict get $own version]} {
+        return [Print "memview [package present memview]"]
+    }
+    foreach path [dict get $own sources] {
+        uplevel #0 [list source -encoding utf-8 $path]
+    }
+    if {[dict get $own help] || [lindex $words 0] eq "help"} {
+        require cli/help
+        return [Print [Help [lrange $words [expr {[lindex $words 0] eq "help"}] end]]]
+    }
+    if {![llength $words]} {
+        throw {MEMVIEW USAGE} "no command given: memview --help lists them"
+    }
+    set name [TakeName words]
+    if {$name eq "shimmers"} {
+        require cli/shimmers
+        return [ProfileScript $words]
+    }
+    RunOnTarget $name $words [dict get $own open]
+}
+
+# Returns the exit status.
+proc ::memview::cli::main {words} {
+    set plain [expr {[info exists ::env(NO_COLOR)] && $::env(NO_COLOR) ne {}}]
+    set ::memview::core::colour [expr {!$plain && [IsTerminal stdout]}]
+    set ::memview::core::showProgress [IsTerminal stderr]
+    try {
+        Run $words
+        flush stdout
+        return 0
+    } trap {POSIX EPIPE} {} {
+        return 0
+    } on error {message options} {
+        puts stderr "memview: [escape $message]"
+        expr {[dict get $options -errorcode] eq {MEMVIEW USAGE} ? 2 : 1}
+    }
+}

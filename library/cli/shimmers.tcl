@@ -1,0 +1,38 @@
+# [memview shimmers SCRIPT ARG ...]: runs a script as tclsh would, and reports however it ends.
+
+namespace eval ::memview::cli {}
+
+# Stands in for [exit] while the script runs.
+proc ::memview::cli::ReportAndExit {reportOptions {status 0}} {
+    interp alias {} ::exit {}
+    interp expose {} exit
+    Print [memview::shimmers -stop {*}$reportOptions]
+    exit $status
+}
+
+proc ::memview::cli::ProfileScript {words} {
+    set optionWords {}
+    while {[string match -* [lindex $words 0]]} {
+        lappend optionWords {*}[lrange $words 0 1]
+        set words [lrange $words 2 end]
+    }
+    set declared [dict get [definition shimmers] options]
+    set options [parseOptions [dict filter $declared key -threshold -format -limit] $optionWords]
+    set given [dict filter $options key {*}[dict get $options given]]
+    if {![llength $words]} {
+        throw {MEMVIEW USAGE} "shimmers needs a script to run"
+    }
+    set ::argv [lassign $words ::argv0]
+    set ::argc [llength $::argv]
+    if {![file isfile $::argv0] || ![file readable $::argv0]} {
+        throw {MEMVIEW NOTFOUND} "cannot read the script \"$::argv0\""
+    }
+    interp hide {} exit
+    interp alias {} ::exit {} ::memview::cli::ReportAndExit [dict remove $given -threshold]
+    memview::shimmers -start {*}[dict filter $given key -threshold]
+    if {[catch {uplevel #0 [list source $::argv0]} - details] == 1} {
+        puts stderr [dict get $details -errorinfo]
+        exit 1
+    }
+    exit 0
+}
