@@ -1,0 +1,356 @@
+/*
+ * [memview::graph], by which a type system adds its objects, roots and edges to a heap graph.
+ */
+#include "commands/graph.h"
+
+#include "heap/store.h"
+
+#include <string.h>
+
+/* One operation's words, after its name. */
+typedef struct {
+    MvCall *callPtr;
+    MvGraph *graphPtr;
+    int objc;
+    Tcl_Obj *const *objv;
+    Tcl_Obj *resultObj;
+} Request;
+
+/* Each is in the order of the bits. */
+static const char *const typeFlags[] = {"scanned", "owner", "class", "collected", "block", NULL};
+static const char *const edgeFlags[] = {"counted", "ambiguous", "weak", NULL};
+static const char *const gapFlags[] = {"blind", NULL};
+
+MvGraph *
+MvGetOpenGraph(MvCall *callPtr)
+{
+    MvGraph *graphPtr = MvGraphOf(callPtr->spacePtr, &callPtr->error);
+
+    if (graphPtr != NULL && graphPtr->sealed) {
+        MvSetError(&callPtr->error, MV_USAGE,
+                   "the heap graph is finished: only a type system's heap methods can add to it");
+        return NULL;
+    }
+    return graphPtr;
+}
+
+MvNodeType *
+MvGetNodeType(MvCall *callPtr, MvGraph *graphPtr, Tcl_Obj *wordObj)
+{
+    uint64_t id;
+
+    if (!MvGetUnsigned(callPtr, wordObj, "type", &id) || id >= graphPtr->types.count) {
+        MvSetError(&callPtr->error, MV_USAGE, "bad type \"%.60s\": use what graph type returns",
+                   Tcl_GetString(wordObj));
+        return NULL;
+    }
+    return graphPtr->types.items[id];
+}
+
+bool
+MvGetNode(MvCall *callPtr, MvGraph *graphPtr, Tcl_Obj *wordObj, MvNode *nodePtr)
+{
+    uint64_t node;
+
+    if (!MvGetUnsigned(callPtr, wordObj, "node", &node) || node == MV_NO_NODE ||
+        node > graphPtr->lastNode) {
+        return MvFail(&callPtr->error, MV_USAGE,
+                      "bad node \"%.60s\": use what graph add or graph root returns",
+                      Tcl_GetString(wordObj));
+    }
+    *nodePtr = (MvNode)node;
+    return true;
+}
+
+Tcl_Obj *
+MvNewNodeObj(MvGraph *graphPtr, MvNode node)
+{
+    const MvRecord *recordPtr = MvRecordOf(graphPtr, node);
+    const MvNodeType *typePtr = graphPtr->types.items[recordPtr->type];
+    Tcl_Obj *nodeObj = Tcl_NewDictObj();
+    char name[MV_NAME_SIZE];
+
+    MvPut(nodeObj, "node", MvNewUnsignedObj(node));
+    MvPut(nodeObj, "lang", MvNewTextObj(typePtr->lang, -1));
+    MvPut(nodeObj, "type", MvNewTextObj(typePtr->name, -1));
+    MvPut(nodeObj, "name", MvNewTextObj(MvNodeName(graphPtr, node, name) ? name : "", -1));
+    MvPut(nodeObj, "address", MvNewUnsignedObj(MvNodeHandle(graphPtr, node)));
+    MvPut(nodeObj, "size", MvNewUnsignedObj(MvNodeSize(graphPtr, node)));
+    MvPut(nodeObj, "root", Tcl_NewBooleanObj(recordPtr->marks & MV_IS_ROOT));
+    return nodeObj;
+}
+
+/* Each of these takes the word at an index. One that was left out is empty, or 0. */
+
+static const char *
+Text(const Request *requestPtr, int index)
+{
+    return index < requestPtr->objc ? Tcl_GetString(requestPtr->objv[index]) : "";
+}
+
+static bool
+Number(const Request *requestPtr, int index, const char *what, uint64_t *valuePtr)
+{
+    *valuePtr = 0;
+    return index >= requestPtr->objc ||
+           MvGetUnsigned(requestPtr->callPtr, requestPtr->objv[index], what, valuePtr);
+}
+
+static bool
+Node(const Request *requestPtr, int index, MvNode *nodePtr)
+{
+    return MvGetNode(requestPtr->callPtr, requestPtr->graphPtr, requestPtr->objv[index], nodePtr);
+}
+
+static MvNodeType *
+Type(const Request *requestPtr, int index)
+{
+    return MvGetNodeType(requestPtr->callPtr, requestPtr->graphPtr, requestPtr->objv[index]);
+}
+
+static bool
+Choose(MvCall *callPtr, Tcl_Obj *wordObj, const void *table, size_t rowSize, const char *what,
+       int *indexPtr)
+{
+    return Tcl_GetIndexFromObjStruct(callPtr->interp, wordObj, table, (int)rowSize, what, 0,
+                                     indexPtr) == TCL_OK ||
+           MvFail(&callPtr->error, MV_USAGE, "%s", Tcl_GetStringResult(callPtr->interp));
+}
+
+static bool
+Flags(const Request *requestPtr, int index, const char *const *names, unsigned *flagsPtr)
+{
+    Tcl_Size count = 0;
+    Tcl_Obj **words;
+    int bit;
+
+    *flagsPtr = 0;
+    if (index < requestPtr->objc &&
+        !MvGetList(requestPtr->callPtr, requestPtr->objv[index], &count, &words)) {
+        return false;
+    }
+    for (Tcl_Size i = 0; i < count; i++) {
+        if (!Choose(requestPtr->callPtr, words[i], names, sizeof *names, "flag", &bit)) {
+            return false;
+        }
+        *flagsPtr |= 1U << bit;
+    }
+    return true;
+}
+
+static bool
+TypeOp(Request *requestPtr)
+{
+    unsigned flags;
+    uint64_t tag;
+
+    if (!Flags(requestPtr, 2, typeFlags, &flags) || !Number(requestPtr, 3, "tag", &tag)) {
+        return false;
+    }
+    MvNodeType *typePtr =
+        MvGraphType(requestPtr->graphPtr, Text(requestPtr, 0), Text(requestPtr, 1), flags);
+
+    if (typePtr != NULL) {
+        typePtr->tag = tag == 0 ? typePtr->tag : (unsigned)tag;
+        requestPtr->resultObj = MvNewUnsignedObj(typePtr->id);
+    }
+    return true;
+}
+
+static bool
+AddOp(Request *requestPtr)
+{
+    const MvNodeType *typePtr = Type(requestPtr, 0);
+    uint64_t address, size;
+
+    if (typePtr == NULL || !Number(requestPtr, 1, "address", &address) ||
+        !Number(requestPtr, 2, "size", &size)) {
+        return false;
+    }
+    MvNode node = MvGraphAdd(requestPtr->graphPtr, typePtr, address, size);
+
+    if (requestPtr->objc > 3) {
+        MvNodeSetName(requestPtr->graphPtr, node, Text(requestPtr, 3));
+    }
+    requestPtr->resultObj = MvNewUnsignedObj(node);
+    return true;
+}
+
+static bool
+RootOp(Request *requestPtr)
+{
+    const MvNodeType *typePtr = Type(requestPtr, 0);
+    uint64_t address, size;
+
+    if (typePtr == NULL || !Number(requestPtr, 2, "address", &address) ||
+        !Number(requestPtr, 3, "size", &size)) {
+        return false;
+    }
+    requestPtr->resultObj = MvNewUnsignedObj(
+        MvGraphAddRoot(requestPtr->graphPtr, typePtr, Text(requestPtr, 1), address, size));
+    return true;
+}
+
+static bool
+EdgeOp(Request *requestPtr)
+{
+    MvNode node;
+    MvAddress target;
+    unsigned flags;
+
+    if (!Node(requestPtr, 0, &node) || !Number(requestPtr, 1, "address", &target) ||
+        !Flags(requestPtr, 3, edgeFlags, &flags)) {
+        return false;
+    }
+    MvNodeAddEdge(requestPtr->graphPtr, node, target, flags, Text(requestPtr, 2));
+    return true;
+}
+
+static bool
+PartOp(Request *requestPtr)
+{
+    MvGraph *graphPtr = requestPtr->graphPtr;
+    MvNode node;
+    uint64_t address, size;
+
+    if (!Node(requestPtr, 0, &node) || !Number(requestPtr, 1, "address", &address) ||
+        !Number(requestPtr, 2, "size", &size)) {
+        return false;
+    }
+    if (size > 0) {
+        const MvNodeType *typePtr = MvNodeTypeOf(graphPtr, node);
+
+        MvNodeAbsorb(graphPtr, node, MvGraphAdd(graphPtr, typePtr, address, size));
+    }
+    return true;
+}
+
+static bool
+FindOp(Request *requestPtr)
+{
+    MvAddress address;
+
+    if (!Number(requestPtr, 0, "address", &address)) {
+        return false;
+    }
+    MvNode node = MvGraphFind(requestPtr->graphPtr, address);
+
+    if (node != MV_NO_NODE) {
+        requestPtr->resultObj = MvNewNodeObj(requestPtr->graphPtr, node);
+    }
+    return true;
+}
+
+static bool
+IndexOp(Request *requestPtr)
+{
+    MvGraphIndex(requestPtr->graphPtr);
+    return true;
+}
+
+static bool
+RetypeOp(Request *requestPtr)
+{
+    const MvNodeType *typePtr = Type(requestPtr, 1);
+    MvNode node;
+
+    if (typePtr == NULL || !Node(requestPtr, 0, &node)) {
+        return false;
+    }
+    MvNodeRetype(requestPtr->graphPtr, node, typePtr);
+    if (requestPtr->objc > 2) {
+        MvNodeSetName(requestPtr->graphPtr, node, Text(requestPtr, 2));
+    }
+    return true;
+}
+
+static bool
+OwnOp(Request *requestPtr)
+{
+    MvNode node;
+
+    if (!Node(requestPtr, 0, &node)) {
+        return false;
+    }
+    MvNodeSetOwn(requestPtr->graphPtr, node);
+    return true;
+}
+
+static bool
+PoolOp(Request *requestPtr)
+{
+    uint64_t count, bytes;
+
+    if (!Number(requestPtr, 2, "count", &count) || !Number(requestPtr, 3, "size", &bytes)) {
+        return false;
+    }
+    MvGraphAddPool(requestPtr->graphPtr, Text(requestPtr, 0), Text(requestPtr, 1), count, bytes);
+    return true;
+}
+
+static bool
+GapOp(Request *requestPtr)
+{
+    unsigned blind;
+
+    if (!Flags(requestPtr, 2, gapFlags, &blind)) {
+        return false;
+    }
+    MvGraphAddGap(requestPtr->graphPtr, Text(requestPtr, 0), blind, "%s", Text(requestPtr, 1));
+    return true;
+}
+
+typedef struct {
+    const char *name;
+    bool (*proc)(Request *requestPtr);
+    const char *usage;
+    int least, most;
+} Operation;
+
+static const Operation operations[] = {
+    {"add", AddOp, "type address size ?name?", 3, 4},
+    {"edge", EdgeOp, "node address ?name? ?flags?", 2, 4},
+    {"find", FindOp, "address", 1, 1},
+    {"gap", GapOp, "lang message ?flags?", 2, 3},
+    {"index", IndexOp, "", 0, 0},
+    {"own", OwnOp, "node", 1, 1},
+    {"part", PartOp, "node address size", 3, 3},
+    {"pool", PoolOp, "lang name count bytes", 4, 4},
+    {"retype", RetypeOp, "node type ?name?", 2, 3},
+    {"root", RootOp, "type name ?address? ?size?", 2, 4},
+    {"type", TypeOp, "lang name ?flags? ?tag?", 2, 4},
+    {0},
+};
+
+static int
+GraphCmd(MvCall *callPtr)
+{
+    Request request = {callPtr, MvGetOpenGraph(callPtr), callPtr->objc - 1, callPtr->objv + 1,
+                       NULL};
+    int index;
+
+    if (request.graphPtr == NULL ||
+        !Choose(callPtr, callPtr->objv[0], operations, sizeof(Operation), "operation", &index)) {
+        return MvRaise(callPtr);
+    }
+    const Operation *operationPtr = &operations[index];
+
+    if (request.objc < operationPtr->least || request.objc > operationPtr->most) {
+        return MvRaiseNew(callPtr, MV_USAGE,
+                          "wrong # args: should be \"memview::graph space %s %s\"",
+                          operationPtr->name, operationPtr->usage);
+    }
+    if (!operationPtr->proc(&request)) {
+        return MvRaise(callPtr);
+    }
+    if (request.resultObj != NULL) {
+        Tcl_SetObjResult(callPtr->interp, request.resultObj);
+    }
+    return MvGraphCheck(request.graphPtr, &callPtr->error) ? TCL_OK : MvRaise(callPtr);
+}
+
+MV_COMMANDS(Graph) = {
+    {"graph", GraphCmd, "space operation ?arg ...?", 1, MV_ANY_NUMBER,
+     "add to the heap graph, from a type system"},
+    {0},
+};

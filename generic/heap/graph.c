@@ -1,0 +1,207 @@
+/*
+ * A graph's life, its types, and what it knows of the heap as a whole.
+ */
+#include "heap/store.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* A damaged heap can give a reason for each of its objects. The first few say enough. */
+#define MAX_GAPS 20
+
+static void
+Destroy(void *statePtr)
+{
+    MvGraph *graphPtr = statePtr;
+    size_t slots = (size_t)graphPtr->lastNode + 1;
+
+    MvTableFree(graphPtr->parents, slots, sizeof(MvNode));
+    MvTableFree(graphPtr->reach, slots, 1);
+    MvTableFree(graphPtr->dominators, slots, sizeof(MvNode));
+    MvTableFree(graphPtr->preorder, slots, sizeof(MvNode));
+    for (size_t i = 0; i < MV_MAX_CHUNKS; i++) {
+        MvScratchFree(graphPtr->chunks[i], sizeof(MvChunk));
+    }
+    MvScratchRelease(&graphPtr->roots);
+    MvScratchRelease(&graphPtr->edges);
+    MvScratchRelease(&graphPtr->text);
+    MvScratchRelease(&graphPtr->reserved);
+    MvIndexFree(&graphPtr->index);
+    MvViewsFree(graphPtr);
+    MvMapClear(&graphPtr->typesByName, NULL);
+    free(graphPtr->types.items);
+    free(graphPtr->pools.items);
+    free(graphPtr->gaps.items);
+    MvArenaFree(&graphPtr->arena);
+}
+
+/* The graph itself holds addresses of the target, so it too is in scratch memory. */
+static void
+Discard(void *statePtr)
+{
+    MvGraph **graphPtrPtr = statePtr;
+
+    if (*graphPtrPtr != NULL) {
+        Destroy(*graphPtrPtr);
+        MvScratchFree(*graphPtrPtr, sizeof(MvGraph));
+    }
+    *graphPtrPtr = NULL;
+}
+
+static const MvStateKey graphKey = {sizeof(MvGraph *), Discard};
+
+MvGraph *
+MvGraphBegin(MvSpace *spacePtr, MvError *errorPtr)
+{
+    MvGraph **graphPtrPtr = MvSpaceState(spacePtr, &graphKey);
+
+    if (graphPtrPtr != NULL) {
+        Discard(graphPtrPtr);
+        *graphPtrPtr = MvScratchAlloc(sizeof(MvGraph));
+    }
+    if (graphPtrPtr == NULL || *graphPtrPtr == NULL) {
+        (void)MvFailMemory(errorPtr);
+        return NULL;
+    }
+    MvGraph *graphPtr = *graphPtrPtr;
+
+    graphPtr->spacePtr = spacePtr;
+    graphPtr->chunks[0] = MvScratchAlloc(sizeof(MvChunk));
+
+    /* Item 0 of each stands for "none". */
+    if (MvGraphExpect(graphPtr, graphPtr->chunks[0] != NULL &&
+                                    MvScratchAppend(&graphPtr->text, '\0') &&
+                                    MvScratchAppend(&graphPtr->edges, (MvStoredEdge){0}))) {
+        MvRecordOf(graphPtr, MV_NO_NODE)->marks = MV_IS_GONE;
+    }
+    return MvGraphCheck(graphPtr, errorPtr) ? graphPtr : NULL;
+}
+
+MvGraph *
+MvGraphOf(MvSpace *spacePtr, MvError *errorPtr)
+{
+    MvGraph **graphPtrPtr = MvSpaceState(spacePtr, &graphKey);
+
+    if (graphPtrPtr == NULL || *graphPtrPtr == NULL) {
+        MvSetError(
+            errorPtr, MV_USAGE,
+            "this space has no heap graph: only a type system's heap methods can add to one");
+        return NULL;
+    }
+    return MvGraphCheck(*graphPtrPtr, errorPtr) ? *graphPtrPtr : NULL;
+}
+
+MvSpace *
+MvGraphSpace(const MvGraph *graphPtr)
+{
+    return graphPtr->spacePtr;
+}
+
+bool
+MvGraphCheck(const MvGraph *graphPtr, MvError *errorPtr)
+{
+    return !graphPtr->failed ||
+           MvFail(errorPtr, MV_LIMIT,
+                  "no room for the heap graph: it needs some 64 bytes of memory for each object");
+}
+
+static const char *
+KeepString(MvGraph *graphPtr, const char *text)
+{
+    const char *copy = MvArenaString(&graphPtr->arena, text);
+
+    return MvGraphExpect(graphPtr, copy != NULL) ? copy : "";
+}
+
+static MvNodeType *
+NewType(MvGraph *graphPtr, const char *lang, const char *name)
+{
+    MvNodeType *typePtr = MvArenaAlloc(&graphPtr->arena, 1, sizeof *typePtr);
+
+    if (typePtr == NULL || graphPtr->types.count >> MV_TYPE_BITS != 0) {
+        return NULL;
+    }
+    typePtr->lang = KeepString(graphPtr, lang);
+    typePtr->name = KeepString(graphPtr, name);
+    typePtr->id = (uint32_t)graphPtr->types.count;
+    return MvAppend(&graphPtr->types, typePtr) ? typePtr : NULL;
+}
+
+MvNodeType *
+MvGraphType(MvGraph *graphPtr, const char *lang, const char *name, unsigned flags)
+{
+    char key[2 * MV_NAME_SIZE];
+
+    snprintf(key, sizeof key, "%s %s", lang, name);
+    MvNodeType *typePtr = MvMapGet(&graphPtr->typesByName, key, strlen(key));
+
+    if (typePtr == NULL) {
+        typePtr = NewType(graphPtr, lang, name);
+        if (typePtr == NULL || !MvMapPut(&graphPtr->typesByName, key, strlen(key), typePtr)) {
+            graphPtr->failed = true;
+            return NULL;
+        }
+    }
+    typePtr->flags |= flags;
+    return typePtr;
+}
+
+uint32_t
+MvGraphKeepText(MvGraph *graphPtr, const char *text)
+{
+    size_t length = text == NULL ? 0 : strnlen(text, MV_NAME_SIZE - 1);
+    size_t offset = graphPtr->text.count;
+    size_t end = offset + length + 1;
+
+    if (length == 0 ||
+        !MvGraphExpect(graphPtr, end <= UINT32_MAX && MvScratchReserve(&graphPtr->text, end))) {
+        return 0;
+    }
+    memcpy(graphPtr->text.items + offset, text, length);
+    graphPtr->text.count = end;
+    return (uint32_t)offset;
+}
+
+void
+MvGraphAddPool(MvGraph *graphPtr, const char *lang, const char *name, uint64_t count,
+               uint64_t bytes)
+{
+    for (size_t i = 0; i < graphPtr->pools.count; i++) {
+        MvPool *poolPtr = &graphPtr->pools.items[i];
+
+        if (strcmp(poolPtr->lang, lang) == 0 && strcmp(poolPtr->name, name) == 0) {
+            poolPtr->count += count;
+            poolPtr->bytes += bytes;
+            return;
+        }
+    }
+    MvPool pool = {KeepString(graphPtr, lang), KeepString(graphPtr, name), count, bytes};
+
+    MvGraphExpect(graphPtr, MvAppend(&graphPtr->pools, pool));
+}
+
+void
+MvGraphReserve(MvGraph *graphPtr, MvAddress start, MvAddress end)
+{
+    MvGraphExpect(graphPtr, MvScratchAppend(&graphPtr->reserved, (MvReservation){start, end}));
+}
+
+void
+MvGraphAddGap(MvGraph *graphPtr, const char *lang, bool blind, const char *format, ...)
+{
+    char message[2 * MV_NAME_SIZE];
+    va_list arguments;
+
+    if (graphPtr->gaps.count >= MAX_GAPS && !blind) {
+        return;
+    }
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+
+    MvGap gap = {KeepString(graphPtr, lang), KeepString(graphPtr, message), blind};
+
+    MvGraphExpect(graphPtr, MvAppend(&graphPtr->gaps, gap));
+}

@@ -1,0 +1,199 @@
+/*
+ * How a graph is stored. This is for the engine's own analyses and their bindings; a type system
+ * needs only graph.h.
+ */
+#ifndef MV_HEAP_STORE_H
+#define MV_HEAP_STORE_H
+
+#include "heap/graph.h"
+#include "heap/scratch.h"
+
+#define MV_SPAN_BITS 38
+#define MV_TYPE_BITS 20
+#define MV_CHUNK_BITS 20
+#define MV_CHUNK_NODES (UINT32_C(1) << MV_CHUNK_BITS)
+#define MV_MAX_CHUNKS 2048
+
+enum {
+    MV_IS_GONE = 1,
+    MV_IS_PART = 2, /* Its `extra` is the node that absorbed it. */
+    MV_IS_ROOT = 4,
+    MV_IS_OWN = 8,
+    MV_HAS_EXTRA = 16,
+    MV_HAS_NOTES = 32 /* A stored name, or stored edges. */
+};
+
+typedef struct {
+    MvAddress address;
+    uint64_t span : MV_SPAN_BITS;
+    uint64_t type : MV_TYPE_BITS;
+    uint64_t marks : 6;
+} MvRecord;
+
+typedef struct {
+    uint32_t name;     /* An offset in the graph's text. */
+    uint32_t lastEdge; /* In a ring of stored edges; 0 for none. */
+} MvNotes;
+
+/* The pages of `extra` and `notes` exist only near nodes that use them. */
+typedef struct {
+    MvRecord records[MV_CHUNK_NODES];
+    uint64_t extra[MV_CHUNK_NODES];
+    MvNotes notes[MV_CHUNK_NODES];
+} MvChunk;
+
+/* A stored edge with this flag stands for the words of a part, whose node is its target. */
+#define MV_EDGE_TO_PART 0x100
+
+typedef struct {
+    MvAddress target;
+    uint32_t next, name;
+    unsigned flags;
+} MvStoredEdge;
+
+/* Objects that lie close together. Their addresses are cut into buckets of 2^shift bytes. */
+typedef struct {
+    MvAddress start;
+    uint64_t size; /* To the end of the last object. */
+    size_t firstBucket, lastBucket;
+    unsigned shift;
+} MvCluster;
+
+typedef struct {
+    MvNode *order; /* The objects and parts, by address. */
+    size_t count, capacity;
+    MV_ARRAY(MvCluster) clusters;
+    MV_ARRAY(uint32_t) buckets; /* Where in `order` each starts. */
+    MvCluster recent;
+    MvAddress low, high;
+    MvNode lastNode;
+} MvIndex;
+
+typedef struct {
+    MvAddress start;
+    uint64_t size;
+    const unsigned char *bytes;
+} MvView;
+
+typedef struct {
+    MvAddress start, end;
+} MvReservation;
+
+typedef struct {
+    const char *lang, *name;
+    uint64_t count, bytes;
+} MvPool;
+
+typedef struct {
+    const char *lang, *message;
+    bool blind;
+} MvGap;
+
+struct MvGraph {
+    MvSpace *spacePtr;
+    bool sealed; /* It is whole, and may no longer change. */
+    bool failed;
+    MvArena arena;
+
+    MV_ARRAY(MvNodeType *) types;
+    MvMap typesByName;
+
+    MvChunk *chunks[MV_MAX_CHUNKS];
+    MvNode lastNode;
+    MV_ARRAY(MvNode) roots;
+    MV_ARRAY(MvStoredEdge) edges;
+    MV_ARRAY(char) text;
+    bool hasOwn;
+    MvIndex index;
+
+    MV_ARRAY(MvPool) pools;
+    MV_ARRAY(MvGap) gaps;
+    MV_ARRAY(MvReservation) reserved;
+
+    MV_ARRAY(MvView) views, copies;
+    MvView recentViews[64];
+
+    /* What the analyses keep, by node. See analysis.h. */
+    MvNode *parents;
+    unsigned char *reach;
+    MvNode *dominators;
+    MvNode *preorder;
+    size_t reachedCount;
+};
+
+/* Receives the edges of one node. An analysis puts this first in a struct of its own. */
+struct MvEdgeSink {
+    MvGraph *graphPtr;
+
+    /* True if `named` is to be called for this edge. */
+    bool (*found)(MvEdgeSink *sinkPtr, MvNode target, unsigned flags);
+    void (*named)(MvEdgeSink *sinkPtr, const char *name);
+    MvNode source;
+};
+
+static inline MvChunk *
+MvChunkOf(const MvGraph *graphPtr, MvNode node)
+{
+    return graphPtr->chunks[node >> MV_CHUNK_BITS];
+}
+
+static inline MvRecord *
+MvRecordOf(const MvGraph *graphPtr, MvNode node)
+{
+    return &MvChunkOf(graphPtr, node)->records[node % MV_CHUNK_NODES];
+}
+
+static inline uint64_t *
+MvExtraOf(const MvGraph *graphPtr, MvNode node)
+{
+    return &MvChunkOf(graphPtr, node)->extra[node % MV_CHUNK_NODES];
+}
+
+static inline MvNotes *
+MvNotesOf(const MvGraph *graphPtr, MvNode node)
+{
+    return &MvChunkOf(graphPtr, node)->notes[node % MV_CHUNK_NODES];
+}
+
+static inline bool
+MvIsObject(const MvGraph *graphPtr, MvNode node)
+{
+    return !(MvRecordOf(graphPtr, node)->marks & (MV_IS_GONE | MV_IS_PART | MV_IS_ROOT));
+}
+
+/* Makes a failure to allocate sticky, and passes on whether all is well. */
+static inline bool
+MvGraphExpect(MvGraph *graphPtr, bool allocated)
+{
+    graphPtr->failed |= !allocated;
+    return allocated;
+}
+
+/* Gives the space an empty graph, in place of any that it had. */
+MvGraph *MvGraphBegin(MvSpace *spacePtr, MvError *errorPtr);
+
+/* The offset of a copy of the text. 0 is the empty text. */
+uint32_t MvGraphKeepText(MvGraph *graphPtr, const char *text);
+
+/* False if it has none. */
+bool MvNodeName(MvGraph *graphPtr, MvNode node, char *text);
+
+/* The address by which a user knows a node. */
+MvAddress MvNodeHandle(const MvGraph *graphPtr, MvNode node);
+
+/* Passes each of a node's edges to the sink. */
+void MvEachEdge(MvEdgeSink *sinkPtr, MvNode node);
+
+/* The first word of a range that would be an edge if it were scanned, or else `end`. */
+MvAddress MvNextPointer(MvGraph *graphPtr, MvAddress start, MvAddress end);
+
+/* As much as the space itself holds at an address, without a copy. Its size is 0 if none. */
+MvView MvGraphView(MvGraph *graphPtr, MvAddress address);
+
+/* Where the next view after an address starts, or the last address if there is none. */
+MvAddress MvNextView(const MvGraph *graphPtr, MvAddress address);
+
+void MvIndexFree(MvIndex *indexPtr);
+void MvViewsFree(MvGraph *graphPtr);
+
+#endif
