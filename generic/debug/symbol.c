@@ -1,0 +1,230 @@
+/*
+ * A module's ELF symbols.
+ */
+#include "debug/module.h"
+
+#include <stdlib.h>
+
+/* In .gnu.version: this is an older version of the symbol. */
+#define VERSION_HIDDEN 0x8000
+
+/* How many symbols may start inside a larger one before it is overlooked. */
+#define MAX_NESTED 16
+
+typedef struct MvSymbols {
+    MV_ARRAY(MvSymbol) all;
+    MV_ARRAY(const MvSymbol *) byAddress; /* Made on first use. */
+    MvArena names;
+} Symbols;
+
+void
+MvFreeSymbols(Symbols *symbolsPtr)
+{
+    if (symbolsPtr != NULL) {
+        free(symbolsPtr->all.items);
+        free(symbolsPtr->byAddress.items);
+        MvArenaFree(&symbolsPtr->names);
+        free(symbolsPtr);
+    }
+}
+
+/* A name that starts with $ marks code or data on ARM, and .L is an assembler's label. */
+static bool
+IsDefinition(const GElf_Sym *entryPtr, const char *name)
+{
+    return entryPtr->st_shndx != SHN_UNDEF && entryPtr->st_shndx != SHN_ABS && name[0] != '\0' &&
+           name[0] != '$' && strncmp(name, ".L", 2) != 0 &&
+           GELF_ST_TYPE(entryPtr->st_info) != STT_SECTION;
+}
+
+static MvAddress
+AddressOf(const MvModule *modulePtr, const MvImage *imagePtr, const GElf_Sym *entryPtr)
+{
+    if (GELF_ST_TYPE(entryPtr->st_info) == STT_TLS) {
+        return entryPtr->st_value;
+    }
+    if (imagePtr->header.e_type == ET_REL && entryPtr->st_shndx < imagePtr->sectionCount) {
+        return entryPtr->st_value + imagePtr->sections[entryPtr->st_shndx].header.sh_addr;
+    }
+    return entryPtr->st_value + modulePtr->bias;
+}
+
+static void
+Keep(Symbols *symbolsPtr, MvSymbol symbol)
+{
+    const char *at = strchr(symbol.name, '@');
+
+    if (at != NULL) {
+        char *copy = MvArenaAlloc(&symbolsPtr->names, (size_t)(at - symbol.name) + 1, 1);
+
+        symbol.name = copy == NULL ? "" : memcpy(copy, symbol.name, (size_t)(at - symbol.name));
+    }
+    (void)MvAppend(&symbolsPtr->all, symbol);
+}
+
+static void
+LoadTable(MvModule *modulePtr, const MvImage *imagePtr, const char *tableName)
+{
+    const MvSection *tablePtr = MvFindSection(imagePtr, tableName);
+
+    if (tablePtr == NULL || tablePtr->header.sh_link >= imagePtr->sectionCount) {
+        return;
+    }
+    bool dynamic = tablePtr->header.sh_type == SHT_DYNSYM;
+    MvCursor names = MvSectionContents(imagePtr, &imagePtr->sections[tablePtr->header.sh_link]);
+    MvCursor versions = MvNamedSection(imagePtr, ".gnu.version");
+    Elf_Data *data =
+        elf_getdata(elf_getscn(imagePtr->elf, (size_t)(tablePtr - imagePtr->sections)), NULL);
+    const char *file = NULL;
+    GElf_Sym entry;
+
+    for (int i = 0; gelf_getsym(data, i, &entry) != NULL; i++) {
+        bool current = dynamic && !(MvTakeUnsigned(&versions, 2) & VERSION_HIDDEN);
+        unsigned char binding = GELF_ST_BIND(entry.st_info);
+        MvCursor cursor = names;
+
+        MvTakeBytes(&cursor, entry.st_name);
+
+        const char *name = MvTakeString(&cursor);
+        if (GELF_ST_TYPE(entry.st_info) == STT_FILE) {
+            file = name[0] == '\0' ? NULL : name;
+        } else if (IsDefinition(&entry, name)) {
+            Keep(modulePtr->symbolsPtr,
+                 (MvSymbol){name, AddressOf(modulePtr, imagePtr, &entry), entry.st_size,
+                            GELF_ST_TYPE(entry.st_info), binding, current && binding != STB_LOCAL,
+                            binding == STB_LOCAL ? file : NULL, modulePtr});
+        }
+    }
+}
+
+const MvSymbol *
+MvModuleSymbols(MvModule *modulePtr, size_t *countPtr)
+{
+    if (modulePtr->symbolsPtr == NULL &&
+        (modulePtr->symbolsPtr = calloc(1, sizeof(Symbols))) != NULL) {
+        const MvImage *imagePtr = MvModuleImage(modulePtr, NULL);
+        bool stripped = MvFindSection(imagePtr, ".symtab") == NULL;
+
+        LoadTable(modulePtr, imagePtr, ".dynsym");
+        LoadTable(modulePtr, stripped ? MvModuleDebugImage(modulePtr) : imagePtr, ".symtab");
+    }
+    *countPtr = modulePtr->symbolsPtr == NULL ? 0 : modulePtr->symbolsPtr->all.count;
+    return *countPtr == 0 ? NULL : modulePtr->symbolsPtr->all.items;
+}
+
+static int
+Visibility(const MvSymbol *symbolPtr)
+{
+    return symbolPtr == NULL ? 0 : 1 + (symbolPtr->binding != STB_LOCAL) + symbolPtr->isExported;
+}
+
+const MvSymbol *
+MvModuleSymbol(MvModule *modulePtr, const char *name)
+{
+    size_t count;
+    const MvSymbol *symbols = MvModuleSymbols(modulePtr, &count);
+    const MvSymbol *bestPtr = NULL;
+
+    for (size_t i = 0; i < count && (bestPtr == NULL || !bestPtr->isExported); i++) {
+        if (symbols[i].name[0] == name[0] && Visibility(&symbols[i]) > Visibility(bestPtr) &&
+            strcmp(symbols[i].name, name) == 0) {
+            bestPtr = &symbols[i];
+        }
+    }
+    return bestPtr;
+}
+
+/* The program's own statics come before a library's globals, as they do in its source. */
+const MvSymbol *
+MvFindSymbol(const MvModules *modulesPtr, const char *name)
+{
+    const MvSymbol *localPtr = NULL;
+
+    for (size_t i = 0; i < modulesPtr->count; i++) {
+        const MvSymbol *symbolPtr = MvModuleSymbol(modulesPtr->items[i], name);
+
+        if (symbolPtr != NULL &&
+            (symbolPtr->binding != STB_LOCAL || modulesPtr->items[i]->isProgram)) {
+            return symbolPtr;
+        }
+        localPtr = localPtr != NULL ? localPtr : symbolPtr;
+    }
+    return localPtr;
+}
+
+static int
+CompareAddresses(const void *first, const void *second)
+{
+    const MvSymbol *a = *(const MvSymbol *const *)first;
+    const MvSymbol *b = *(const MvSymbol *const *)second;
+
+    return (a->address > b->address) - (a->address < b->address);
+}
+
+static void
+SortByAddress(Symbols *symbolsPtr)
+{
+    for (size_t i = 0; i < symbolsPtr->all.count; i++) {
+        if (symbolsPtr->all.items[i].type != STT_TLS) {
+            (void)MvAppend(&symbolsPtr->byAddress, &symbolsPtr->all.items[i]);
+        }
+    }
+    if (symbolsPtr->byAddress.count > 1) {
+        qsort(symbolsPtr->byAddress.items, symbolsPtr->byAddress.count, sizeof(void *),
+              CompareAddresses);
+    }
+}
+
+/* Of several names for one thing, the one that a programmer would write. */
+static bool
+IsBetterName(const MvSymbol *symbolPtr, const MvSymbol *bestPtr)
+{
+    if ((symbolPtr->size == 0) != (bestPtr->size == 0)) {
+        return bestPtr->size == 0;
+    }
+    if (symbolPtr->address != bestPtr->address) {
+        return symbolPtr->address > bestPtr->address;
+    }
+    if (Visibility(symbolPtr) != Visibility(bestPtr)) {
+        return Visibility(symbolPtr) > Visibility(bestPtr);
+    }
+    size_t underscores = strspn(symbolPtr->name, "_");
+    size_t bestUnderscores = strspn(bestPtr->name, "_");
+
+    return underscores != bestUnderscores ? underscores < bestUnderscores
+                                          : strlen(symbolPtr->name) < strlen(bestPtr->name);
+}
+
+const MvSymbol *
+MvSymbolAt(MvModule *modulePtr, MvAddress address)
+{
+    size_t low = 0, high;
+
+    if (modulePtr == NULL || MvModuleSymbols(modulePtr, &high) == NULL) {
+        return NULL;
+    }
+    if (modulePtr->symbolsPtr->byAddress.count == 0) {
+        SortByAddress(modulePtr->symbolsPtr);
+    }
+    const MvSymbol **sorted = modulePtr->symbolsPtr->byAddress.items;
+    const MvSymbol *bestPtr = NULL;
+
+    for (high = modulePtr->symbolsPtr->byAddress.count; low < high;) {
+        size_t middle = (low + high) / 2;
+
+        if (sorted[middle]->address <= address) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    for (size_t i = low; i-- > 0 && low - i <= MAX_NESTED;) {
+        bool holds =
+            address - sorted[i]->address < sorted[i]->size || address == sorted[i]->address;
+
+        if (holds && (bestPtr == NULL || IsBetterName(sorted[i], bestPtr))) {
+            bestPtr = sorted[i];
+        }
+    }
+    return bestPtr;
+}

@@ -1,0 +1,1 @@
+builtin c c/system ::memview::c::System
