@@ -3,7 +3,7 @@
 #include "base/cursor.h"
 #include "base/error.h"
 
-static const MvArch *const arches[] = {&mvX86_64};
+static const MvArch *const arches[] = {&mvX86_64, &mvI386, &mvAarch64};
 
 const MvArch *
 MvArchForMachine(unsigned elfMachine)
@@ -19,7 +19,13 @@ MvArchForMachine(unsigned elfMachine)
 const MvArch *
 MvHostArch(void)
 {
+#if defined(__x86_64__)
     return &mvX86_64;
+#elif defined(__aarch64__)
+    return &mvAarch64;
+#else
+#error "memview runs on x86-64 and AArch64"
+#endif
 }
 
 void

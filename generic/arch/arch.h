@@ -26,8 +26,16 @@ typedef struct {
 
 enum {
     MV_SET_GENERAL = 1,
-    MV_SET_FLOAT = 2
+    MV_SET_FLOAT = 2,
+    MV_SET_I386_TLS = 0x200,
+    MV_SET_ARM_TLS = 0x401
 };
+
+/* A signal trampoline that has no call frame information. */
+typedef struct {
+    unsigned char code[8];
+    unsigned offset, size; /* Of the general register set, above the stack pointer. */
+} MvSigreturn;
 
 typedef struct {
     const char *name;
@@ -35,11 +43,20 @@ typedef struct {
     unsigned wordSize;
     unsigned maxAlign;                  /* Of a scalar inside a struct. */
     unsigned pc, sp, fp, threadPointer; /* Register numbers. */
-    const MvRegisterSlot *slots;
+    const MvRegisterSlot *slots;        /* The pc and the stack pointer come first. */
     size_t slotCount;
+    unsigned link; /* The register that a call leaves its return address in; 0 if it is pushed. */
+    const unsigned *preserved; /* The registers that a function restores for its caller. */
+    size_t preservedCount;
+    const MvSigreturn *sigreturnPtr; /* Or NULL. */
+    bool tlsAbove; /* Thread-locals lie above the thread pointer, and not below it. */
+    unsigned
+        dtvWord; /* The index, from the thread pointer, of the pointer to its table of blocks. */
+    bool hasUnsignedChar;
+    bool hasQuadFloat; /* long double is IEEE binary128, and not x87's 80 bits. */
 } MvArch;
 
-extern const MvArch mvX86_64;
+extern const MvArch mvX86_64, mvI386, mvAarch64;
 
 /* NULL for a machine that has no file here. */
 const MvArch *MvArchForMachine(unsigned elfMachine);

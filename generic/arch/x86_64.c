@@ -47,6 +47,8 @@ static const MvRegisterSlot slots[] = {
     {"xmm15", XMM(15)},
 };
 
+static const unsigned preserved[] = {3, 6, 12, 13, 14, 15};
+
 const MvArch mvX86_64 = {
     .name = "x86_64",
     .elfMachine = 62,
@@ -58,4 +60,7 @@ const MvArch mvX86_64 = {
     .threadPointer = 58,
     .slots = slots,
     .slotCount = MV_COUNT(slots),
+    .preserved = preserved,
+    .preservedCount = MV_COUNT(preserved),
+    .dtvWord = 1,
 };

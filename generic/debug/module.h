@@ -80,6 +80,9 @@ const MvSymbol *MvFindSymbol(const MvModules *modulesPtr, const char *name);
 /* The symbol whose extent holds an address. The module may be NULL. */
 const MvSymbol *MvSymbolAt(MvModule *modulePtr, MvAddress address);
 
+/* A C++ name as its source spells it, without parameters; any other as it is. */
+const char *MvDemangle(MvSpace *spacePtr, const char *name);
+
 /* For this folder. */
 void MvFreeSymbols(struct MvSymbols *symbolsPtr);
 

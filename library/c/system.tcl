@@ -1,6 +1,6 @@
 # The type system of C, and of C++ as plain data.
 
-::memview::core::require c/regions
+::memview::core::require c/regions c/frames
 
 namespace eval ::memview::c {
     # Modules, native frames and DWARF's types need ELF, which a Windows build does not read.
@@ -26,6 +26,20 @@ oo::class create ::memview::c::System {
 
     method label {regions} {
         memview::c::labelRegions $regions [my Modules]
+    }
+
+    method stack {row} {
+        if {!$::memview::c::native} {
+            return $row
+        }
+        if {[dict get $row pc] eq {}} {
+            return [dict replace $row end "the thread's registers are not known"]
+        }
+        dict merge $row [memview::unwind [my space] [dict get $row registers]]
+    }
+
+    method annotate {row} {
+        dict set row frames [memview::c::annotate [my space] [dict get $row frames]]
     }
 
     method whatis {word} {

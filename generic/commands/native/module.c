@@ -71,7 +71,8 @@ NewSymbolObj(const MvSymbol *symbolPtr)
                        : symbolPtr->type == STT_TLS                                    ? "thread"
                                                                                        : "data";
 
-    MvPut(symbolObj, "name", MvNewTextObj(symbolPtr->name, -1));
+    MvPut(symbolObj, "name",
+          MvNewTextObj(MvDemangle(symbolPtr->modulePtr->spacePtr, symbolPtr->name), -1));
     MvPut(symbolObj, "address", MvNewUnsignedObj(symbolPtr->address));
     MvPut(symbolObj, "size", MvNewUnsignedObj(symbolPtr->size));
     MvPut(symbolObj, "kind", Tcl_NewStringObj(kind, -1));
