@@ -16,8 +16,8 @@ proc startNext {} {
         return
     }
     set ::waiting [lassign $::waiting file]
-    set command [list timeout -s KILL $::secondsAllowed [info nameofexecutable] $file {*}$::passedOn]
-    set channel [open |[list {*}$command < /dev/null 2>@1]]
+    set command [list timeout -s KILL $::secondsAllowed [info nameofexecutable] $file]
+    set channel [open |[list {*}$command {*}$::passedOn < /dev/null 2>@1]]
     chan configure $channel -blocking 0
     chan event $channel readable [list collect $channel $file [clock milliseconds]]
     set ::output($channel) {}

@@ -121,3 +121,29 @@ proc crashCore {args} {
     }
     lindex [glob -directory $dir core*] 0
 }
+
+# What a command printed before it dumped a core: the rest of its "ready" line.
+proc coreReport {core} {
+    regexp -line {^ready (.*)$} [readFile [file dirname $core]/output] -> report
+    return $report
+}
+
+# Runs a script in a new tclsh that has loaded memview, and returns what it prints.
+proc inNewTclsh {script args} {
+    set path [writeFile child[incr ::childrenRun].tcl "package require memview\n$script"]
+    exec [info nameofexecutable] $path {*}$args 2>@1
+}
+
+# Runs the shell command. Returns its `status`, `out` and `err`.
+proc shell {args} {
+    set errors [file join $::workDir stderr]
+    set channel [open |[list $::buildDir/memview {*}$args 2> $errors]]
+    set out [read -nonewline $channel]
+    set status 0
+    try {
+        close $channel
+    } trap CHILDSTATUS {- options} {
+        set status [lindex [dict get $options -errorcode] 2]
+    }
+    dict create status $status out $out err [string trimright [readFile $errors]]
+}
