@@ -11,12 +11,20 @@ proc ::memview::core::owner {space reference} {
     system $space [dict get $reference lang]
 }
 
+# A reference that a type system made, with its language, and its address as a plain number.
+proc ::memview::core::adopt {lang reference} {
+    if {[dict exists $reference address]} {
+        dict set reference address [memview::engine::unsigned [dict get $reference address] address]
+    }
+    dict merge [list lang $lang] $reference
+}
+
 # The reference of the first of the systems, most specific first, that knows what is there.
 proc ::memview::core::recognize {systems address} {
     foreach system [lreverse $systems] {
         set reference [$system recognize $address]
         if {[dict size $reference]} {
-            return [dict merge [list lang [$system lang] address $address] $reference]
+            return [adopt [$system lang] [dict merge [list address $address] $reference]]
         }
     }
 }
@@ -29,7 +37,7 @@ proc ::memview::core::settle {space reference} {
         if {$system ne $owner} {
             set claimed [$system claim $reference $typeNames]
             if {[dict size $claimed]} {
-                return [dict merge [list lang [$system lang]] $claimed]
+                return [adopt [$system lang] $claimed]
             }
         }
     }

@@ -78,7 +78,7 @@ proc ::memview::core::LocateName {systems name where} {
         try {
             set reference [$system locate $name $where]
             if {[dict size $reference]} {
-                return [dict merge [list lang [$system lang]] $reference]
+                return [adopt [$system lang] $reference]
             }
         } trap {MEMVIEW NOTFOUND} message {
             lappend misses $message

@@ -71,6 +71,18 @@ oo::class create ::memview::TypeSystem {
 
     method locals {frame} {}
 
+    method heapObjects {job} {}
+
+    method heapTypes {} {}
+
+    method heapEdges {} {}
+
+    method heapReference {address type} {
+        dict merge [list address $address] [my recognize $address]
+    }
+
+    method refcount {reference} {}
+
     # What a subclass calls.
 
     method space {} {

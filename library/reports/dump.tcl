@@ -18,7 +18,7 @@ proc ::memview::reports::DumpObject {space reference depth limit stateName} {
     dict set state seen $identity {}
     dict set object fields [lmap field [dict get $object fields] {
         if {$depth > 0 && [dict exists $field target]} {
-            set target [dict merge [dict filter $reference key lang] [dict get $field target]]
+            set target [adopt [dict get $reference lang] [dict get $field target]]
             set field [DumpTarget $space $field $target [expr {$depth - 1}] $limit state]
         }
         dict remove $field target
