@@ -19,6 +19,10 @@
 
 namespace eval ::memview::core {
     variable definitions {}
+
+    # How many commands are running, and the objects to destroy when none is.
+    variable running 0
+    variable retired {}
 }
 
 proc ::memview::core::command {name definition} {
@@ -123,15 +127,38 @@ proc ::memview::core::present {definition result options} {
     join [list {*}$lines {*}[leftOut $omitted rows]] \n
 }
 
+# Destroys an object once no command can be in the midst of its methods. A dumper may close the
+# very space that is being dumped.
+proc ::memview::core::retire {object} {
+    variable retired
+    lappend retired $object
+}
+
+proc ::memview::core::Leave {} {
+    variable running
+    variable retired
+    if {[incr running -1] == 0} {
+        foreach object $retired[set retired {}] {
+            $object destroy
+        }
+    }
+}
+
 proc ::memview::core::Call {name args} {
+    variable running
     set definition [definition $name]
     lassign [ParseWords $name $args] words options
     dict set options caller #[expr {[info level] - 1}]
-    if {![dict exists $definition shape]} {
-        return [{*}[dict get $definition run] {*}$words $options]
+    incr running
+    try {
+        if {![dict exists $definition shape]} {
+            return [{*}[dict get $definition run] {*}$words $options]
+        }
+        set options [settleLimit $definition $options]
+        present $definition [{*}[dict get $definition run] {*}$words $options] $options
+    } finally {
+        Leave
     }
-    set options [settleLimit $definition $options]
-    present $definition [{*}[dict get $definition run] {*}$words $options] $options
 }
 
 proc ::memview::core::CallSubcommand {family {word {}} args} {

@@ -101,7 +101,7 @@ proc ::memview::core::forgetSystems {spacePattern langPattern} {
     dict for {space systems} [dict filter $instances key $spacePattern] {
         dict for {lang system} [dict filter $systems key $langPattern] {
             dict unset instances $space $lang
-            $system destroy
+            retire $system
         }
         if {![dict size [dict get $instances $space]]} {
             dict unset instances $space
