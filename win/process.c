@@ -1,0 +1,151 @@
+/*
+ * Opening a process, and reading its memory and its files.
+ */
+#include "win.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Nothing is written but the kernel's own flag that a process is being debugged. */
+#define PROCESS_RIGHTS                                                                             \
+    (PROCESS_QUERY_INFORMATION | PROCESS_VM_READ | PROCESS_VM_WRITE | PROCESS_SUSPEND_RESUME |     \
+     SYNCHRONIZE)
+
+int64_t
+MvOwnPid(void)
+{
+    return GetCurrentProcessId();
+}
+
+static bool
+OpenHandle(MvProcess *processPtr, int64_t pid, MvError *errorPtr)
+{
+    processPtr->pid = (DWORD)pid;
+    processPtr->isSelf = pid == MvOwnPid();
+    processPtr->handle = processPtr->isSelf ? GetCurrentProcess()
+                                            : OpenProcess(PROCESS_RIGHTS, FALSE, processPtr->pid);
+    if (processPtr->handle == NULL && GetLastError() == ERROR_ACCESS_DENIED) {
+        return MvFail(errorPtr, MV_PERMISSION,
+                      "may not read process %" PRId64 ": run as its user, or as an administrator",
+                      pid);
+    }
+    /* Windows ignores the low two bits of a pid, so its own answer is compared. */
+    if (processPtr->handle == NULL || GetProcessId(processPtr->handle) != pid ||
+        !MvProcessCheck(processPtr, NULL)) {
+        return MvFail(errorPtr, MV_NOTFOUND, "no process %" PRId64 " is running", pid);
+    }
+    return true;
+}
+
+static bool
+LearnFacts(MvProcess *processPtr, MvProcessFacts *factsPtr, MvError *errorPtr)
+{
+    WCHAR path[MV_PATH_SIZE];
+    DWORD length = MV_COUNT(path);
+    BOOL is32Bit;
+
+    if (!IsWow64Process(processPtr->handle, &is32Bit) ||
+        !QueryFullProcessImageNameW(processPtr->handle, 0, path, &length)) {
+        return MvFailWindows(errorPtr, "cannot find the program of process %lu", processPtr->pid);
+    }
+    if (is32Bit) {
+        return MvFail(errorPtr, MV_UNSUPPORTED,
+                      "process %lu is 32-bit: on Windows only 64-bit processes can be read",
+                      processPtr->pid);
+    }
+    *factsPtr = (MvProcessFacts){.archPtr = MvHostArch(), .longSize = sizeof(long)};
+    MvNarrowPath(path, length, factsPtr->executable, sizeof factsPtr->executable);
+
+    const WCHAR *slash = wcsrchr(path, L'\\');
+    const WCHAR *name = slash == NULL ? path : slash + 1;
+
+    MvNarrow(name, wcslen(name), processPtr->name, sizeof processPtr->name);
+    return true;
+}
+
+MvProcess *
+MvProcessOpen(int64_t pid, MvProcessFacts *factsPtr, MvError *errorPtr)
+{
+    MvProcess *processPtr = calloc(1, sizeof *processPtr);
+
+    if (processPtr == NULL) {
+        (void)MvFailMemory(errorPtr);
+        return NULL;
+    }
+    if (!OpenHandle(processPtr, pid, errorPtr) || !LearnFacts(processPtr, factsPtr, errorPtr)) {
+        MvProcessClose(processPtr);
+        return NULL;
+    }
+    MvLearnDrives(processPtr);
+    return processPtr;
+}
+
+void
+MvProcessClose(MvProcess *processPtr)
+{
+    if (processPtr->handle != NULL && !processPtr->isSelf) {
+        CloseHandle(processPtr->handle);
+    }
+    free(processPtr);
+}
+
+bool
+MvProcessCheck(MvProcess *processPtr, MvError *errorPtr)
+{
+    return WaitForSingleObject(processPtr->handle, 0) == WAIT_TIMEOUT ||
+           MvFail(errorPtr, MV_NOTFOUND, "process %lu has exited", processPtr->pid);
+}
+
+/*
+ * How many bytes from an address on may be read. Asking takes time in proportion to the region, so
+ * answers are kept for as long as they must stay true.
+ */
+static uint64_t
+ReadableSize(MvProcess *processPtr, MvAddress address)
+{
+    size_t slots = MV_COUNT(processPtr->readable);
+    MEMORY_BASIC_INFORMATION info;
+
+    for (size_t i = 0; processPtr->stopped && i < slots && i < processPtr->readableFound; i++) {
+        if (address >= processPtr->readable[i].start && address < processPtr->readable[i].end) {
+            return processPtr->readable[i].end - address;
+        }
+    }
+    if (!MvQueryMemory(processPtr, address, &info) || !(MvPermissions(&info) & MV_READ)) {
+        return 0;
+    }
+    size_t slot = processPtr->readableFound++ % slots;
+
+    processPtr->readable[slot].start = (MvAddress)info.BaseAddress;
+    processPtr->readable[slot].end = (MvAddress)info.BaseAddress + info.RegionSize;
+    return processPtr->readable[slot].end - address;
+}
+
+/* ReadProcessMemory copies all or nothing, so it is asked for one region at a time. */
+size_t
+MvProcessRead(MvProcess *processPtr, MvAddress address, void *buffer, size_t size)
+{
+    size_t done = 0;
+
+    while (done < size) {
+        uint64_t readable = ReadableSize(processPtr, address + done);
+        size_t count = readable < size - done ? readable : size - done;
+
+        if (count == 0 || !ReadProcessMemory(processPtr->handle, (void *)(address + done),
+                                             (char *)buffer + done, count, NULL)) {
+            break;
+        }
+        done += count;
+    }
+    return done;
+}
+
+/* A region's path follows its file when that is renamed, so it never names another. */
+bool
+MvProcessOpenMapped(MvProcess *processPtr, const MvRegion *regionPtr, MvFile *filePtr,
+                    MvError *errorPtr)
+{
+    (void)processPtr;
+    return MvFileOpen(regionPtr->path, filePtr, errorPtr);
+}
