@@ -1,0 +1,170 @@
+# What an interpreter or a coroutine is in the middle of, as [info frame] would list it.
+#
+# An activation is a script that is being run. It is a dict of the `address` of its CmdFrame, that
+# `cmdFrame` itself, the `callFrame` it belongs to, its `interp`, the `coroutine` that it is in or
+# 0, and whether it is `linked`. Tcl links bytecode's frame into its list only while that calls a
+# command, so the frames of instructions that are running have to be found on the evaluation stack.
+
+::memview::core::require tcl/calls
+
+namespace eval ::memview::tcl {
+    # The types of a CmdFrame for bytecode: TCL_LOCATION_BC and TCL_LOCATION_PREBC.
+    variable bytecodeFrames {2 3}
+}
+
+proc ::memview::tcl::runsBytecode {cmdFrame} {
+    variable bytecodeFrames
+    expr {[dict get $cmdFrame type] in $bytecodeFrames}
+}
+
+# The tcl::CmdFrame at an address and those after it, by address.
+proc ::memview::tcl::LinkedFrames {space address} {
+    set frames {}
+    while {$address != 0} {
+        if {[dict exists $frames $address]} {
+            damaged "command frame" $address
+        }
+        set frame [memview::read $space $address tcl::CmdFrame]
+        dict set frames $address $frame
+        set address [dict get $frame nextPtr]
+    }
+    return $frames
+}
+
+# The addresses of the blocks on an ExecEnv's evaluation stack, newest first. Before each block
+# is a marker, which points to the one before; blocks are aligned to two words.
+proc ::memview::tcl::stackBlocks {space execEnv} {
+    set alignment [expr {2 * [sizeOf $space word]}]
+    set blocks {}
+    set address [dict get [memview::read $space $execEnv tcl::ExecEnv] execStackPtr]
+    while {$address != 0 && [incr seen($address)] == 1} {
+        set stack [memview::read $space $address tcl::ExecStack]
+        set marker [dict get $stack markerPtr]
+        set ceiling [dict get $stack endPtr]
+        while {$marker > $address && $marker <= $ceiling} {
+            lappend blocks [expr {$marker + $alignment - $marker % $alignment}]
+            set ceiling [expr {$marker - 1}]
+            set marker [memview::read $space $marker word]
+        }
+        set address [dict get $stack prevPtr]
+    }
+    return $blocks
+}
+
+# The CmdFrames of bytecode on the stack that are not in the list: under the address of the
+# frame that each would be linked to, their addresses and themselves, newest first.
+proc ::memview::tcl::UnlinkedFrames {space execEnv linked callFrames} {
+    set offset [memview::offsetof $space tcl::TEBCdata cmdFrame]
+    set unlinked {}
+    foreach block [stackBlocks $space $execEnv] {
+        set address [expr {$block + $offset}]
+        if {[dict exists $linked $address] || [dict exists $callFrames $block]} {
+            continue
+        }
+        try {
+            set data [memview::read $space $block tcl::TEBCdata]
+        } trap {MEMVIEW FAULT} {} {
+            continue
+        }
+        set frame [dict get $data cmdFrame]
+        if {[runsBytecode $frame] && [dict get $frame data codePtr] == [dict get $data codePtr]
+                && [dict exists $callFrames [dict get $frame framePtr]]} {
+            dict lappend unlinked [dict get $frame nextPtr] $address $frame
+        }
+    }
+    return $unlinked
+}
+
+# The activations of one ExecEnv, innermost first. The context has its `framePtr` and
+# `cmdFramePtr`. A frame of another, as seen in the midst of a switch, ends them.
+proc ::memview::tcl::ContextActivations {space interp execEnv context} {
+    set calls [callFrames $space [dict get $context framePtr]]
+    set linked [LinkedFrames $space [dict get $context cmdFramePtr]]
+    set unlinked [UnlinkedFrames $space $execEnv $linked $calls]
+    set common [dict create interp $interp coroutine [pointer $space $execEnv tcl::ExecEnv corPtr]]
+    set frames {}
+    foreach address [list {*}[dict keys $linked] 0] {
+        if {[dict exists $unlinked $address]} {
+            lappend frames {*}[dict get $unlinked $address]
+        }
+        if {$address != 0} {
+            lappend frames $address [dict get $linked $address]
+        }
+    }
+    lmap {address frame} $frames {
+        if {![dict exists $calls [dict get $frame framePtr]]} {
+            continue
+        }
+        dict replace $common address $address cmdFrame $frame linked [dict exists $linked $address] \
+            callFrame [dict get $calls [dict get $frame framePtr]]
+    }
+}
+
+# An interpreter's activations, innermost first. A coroutine's go on into its caller's.
+#
+# When it is the interpreter that is running this, the first frames read are this call's own. So
+# they are read here, and not in a proc that would have returned before they were followed.
+proc ::memview::tcl::activations {space interp} {
+    set context [memview::read $space $interp tcl::Interp]
+    set execEnv [dict get $context execEnvPtr]
+    set activations {}
+    while {[incr seen($execEnv)] == 1} {
+        foreach activation [ContextActivations $space $interp $execEnv $context] {
+            if {[incr listed([dict get $activation address])] == 1} {
+                lappend activations $activation
+            }
+        }
+        set coroutine [pointer $space $execEnv tcl::ExecEnv corPtr]
+        if {$coroutine != 0} {
+            set data [memview::read $space $coroutine tcl::CoroutineData]
+            set context [dict get $data caller]
+            set execEnv [dict get $data callerEEPtr]
+        }
+    }
+    return $activations
+}
+
+# The CoroutineData of a Command of an interpreter, or 0. No other has an ExecEnv that knows it.
+proc ::memview::tcl::coroutineOf {space interp command} {
+    try {
+        if {[pointer $space $command tcl::Command objProc] != 0} {
+            return 0
+        }
+        set address [pointer $space $command tcl::Command objClientData]
+        set data [memview::read $space $address tcl::CoroutineData]
+        set execEnv [memview::read $space [dict get $data eePtr] tcl::ExecEnv]
+        expr {[dict get $data cmdPtr] == $command && [dict get $execEnv corPtr] == $address
+              && [dict get $execEnv interp] == $interp ? $address : 0}
+    } trap {MEMVIEW FAULT} {} {
+        return 0
+    }
+}
+
+# The Commands of an interpreter's coroutines. It visits every command, so it belongs before a pause.
+proc ::memview::tcl::coroutineCommands {space interp} {
+    set offset [memview::offsetof $space tcl::Command objProc]
+    set found {}
+    foreach namespace [namespaces $space $interp] {
+        foreach command [commands $space $namespace] {
+            if {[memview::read $space [expr {$command + $offset}] word] == 0
+                    && [coroutineOf $space $interp $command] != 0} {
+                lappend found $command
+            }
+        }
+    }
+    return $found
+}
+
+proc ::memview::tcl::coroutineName {space coroutine} {
+    commandName $space [pointer $space $coroutine tcl::CoroutineData cmdPtr]
+}
+
+# The activations of a coroutine, if it is suspended.
+proc ::memview::tcl::suspendedActivations {space interp coroutine} {
+    set data [memview::read $space $coroutine tcl::CoroutineData]
+    set execEnv [dict get $data eePtr]
+    if {[dict get $data stackLevel] == 0
+            && $execEnv != [pointer $space $interp tcl::Interp execEnvPtr]} {
+        ContextActivations $space $interp $execEnv [dict get $data running]
+    }
+}

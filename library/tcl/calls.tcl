@@ -1,0 +1,175 @@
+# A CallFrame: the name of what it is a call of, and its variables.
+
+::memview::core::require tcl/anatomy
+
+namespace eval ::memview::tcl {
+    # A CallFrame's flags.
+    variable frameIsProc 0x1
+    variable frameIsLambda 0x2
+    variable frameIsMethod 0x4
+
+    # A CallChain's flags.
+    variable chainIsConstructor 0x8
+    variable chainIsDestructor 0x10
+}
+
+# The tcl::CallFrame at an address and those of its callers, by address.
+proc ::memview::tcl::callFrames {space address} {
+    set frames {}
+    while {$address != 0} {
+        if {[dict exists $frames $address]} {
+            damaged "call frame" $address
+        }
+        set frame [memview::read $space $address tcl::CallFrame]
+        dict set frames $address $frame
+        set address [dict get $frame callerPtr]
+    }
+    return $frames
+}
+
+# The addresses of the words of a call, as in [info level].
+proc ::memview::tcl::callWords {space frame limit} {
+    set count [checkedCount [dict get $frame objc] "call frame" [dict get $frame objv]]
+    if {$count > 0} {
+        memview::read $space [dict get $frame objv] word [within $count $limit]
+    }
+}
+
+# An object loses its command before its destructor runs.
+proc ::memview::tcl::objectName {space address} {
+    set object [memview::read $space $address tcl::Object]
+    dict with object {}
+    if {$command != 0 && [set name [commandName $space $command]] ne {}} {
+        return $name
+    }
+    if {$cachedNameObj != 0} {
+        return [value $space $cachedNameObj]
+    }
+    namespaceName $space $namespacePtr
+}
+
+# The tcl::Method in a chain that a Proc is the body of. The context's index will not do, since
+# [next] moves it on.
+proc ::memview::tcl::MethodOf {space chain proc} {
+    set count [checkedCount [dict get $chain numChain] "call chain" [dict get $chain chain]]
+    foreach link [memview::read $space [dict get $chain chain] tcl::MInvoke $count] {
+        set method [memview::read $space [dict get $link mPtr] tcl::Method]
+        try {
+            if {[pointer $space [dict get $method clientData] tcl::ProcedureMethod procPtr] == $proc} {
+                return $method
+            }
+        } trap {MEMVIEW FAULT} {} {
+            # A method written in C keeps what it likes there.
+        }
+    }
+}
+
+proc ::memview::tcl::MethodIdentity {space frame} {
+    variable chainIsConstructor
+    variable chainIsDestructor
+    set context [memview::read $space [dict get $frame clientData] tcl::CallContext]
+    set chain [memview::read $space [dict get $context callPtr] tcl::CallChain]
+    set object [objectName $space [dict get $context oPtr]]
+    set method [MethodOf $space $chain [dict get $frame procPtr]]
+    if {![dict size $method]} {
+        return [dict create kind method function "$object <redefined method>" object $object]
+    }
+    dict with method {}
+    if {$declaringClassPtr != 0} {
+        set declaringObjectPtr [pointer $space $declaringClassPtr tcl::Class thisPtr]
+    }
+    if {[dict get $chain flags] & $chainIsConstructor} {
+        set name <constructor>
+    } elseif {[dict get $chain flags] & $chainIsDestructor} {
+        set name <destructor>
+    } else {
+        set name [value $space $namePtr]
+    }
+    dict create kind method function "[objectName $space $declaringObjectPtr] $name" object $object
+}
+
+# A proc that has been deleted or redefined while it runs goes by the word that called it.
+proc ::memview::tcl::ProcName {space frame} {
+    set proc [dict get $frame procPtr]
+    set command [pointer $space $proc tcl::Proc cmdPtr]
+    try {
+        if {[pointer $space $command tcl::Command objClientData] == $proc
+                && [set name [commandName $space $command]] ne {}} {
+            return $name
+        }
+    } trap {MEMVIEW FAULT} {} {}
+    set word [preview $space [callWords $space $frame 1]]
+    qualify $space [dict get $frame nsPtr] [namespace tail $word]
+}
+
+# What a tcl::CallFrame is a call of: its `kind` and `function`, and a method's `object`.
+proc ::memview::tcl::identity {space frame} {
+    variable frameIsProc
+    variable frameIsLambda
+    variable frameIsMethod
+    set flags [dict get $frame isProcCallFrame]
+    if {$flags & $frameIsMethod && [dict get $frame procPtr] != 0} {
+        MethodIdentity $space $frame
+    } elseif {$flags & $frameIsLambda} {
+        dict create kind lambda function "<apply lambda>"
+    } elseif {$flags & $frameIsProc && [dict get $frame procPtr] != 0} {
+        dict create kind proc function [ProcName $space $frame]
+    } elseif {[dict get $frame callerPtr] != 0} {
+        dict create kind namespace \
+            function "<namespace eval [namespaceName $space [dict get $frame nsPtr]]>"
+    } else {
+        dict create kind script function "<top level>"
+    }
+}
+
+proc ::memview::tcl::hasLocals {frame} {
+    variable frameIsProc
+    expr {[dict get $frame isProcCallFrame] & $frameIsProc}
+}
+
+# The Vars that the compiler gave slots in a frame, by name; with a count, only the first so many.
+proc ::memview::tcl::SlotVariables {space frame count} {
+    set cache [dict get $frame localCachePtr]
+    if {$cache == 0} {
+        return
+    }
+    set count [expr {min($count, [dict get [memview::read $space $cache tcl::LocalCache] numVars])}]
+    set names [memview::read $space [member $space $cache tcl::LocalCache varName0] word \
+        [checkedCount $count "table of locals" $cache]]
+    set var [dict get $frame compiledLocals]
+    set size [sizeOf $space tcl::Var]
+    set variables {}
+    foreach name $names {
+        if {$name != 0} {
+            lappend variables [value $space $name] $var
+        }
+        incr var $size
+    }
+    return $variables
+}
+
+# The Vars of a call's arguments, by name.
+proc ::memview::tcl::argumentVariables {space frame} {
+    if {[hasLocals $frame] && [dict get $frame procPtr] != 0} {
+        set proc [memview::read $space [dict get $frame procPtr] tcl::Proc]
+        SlotVariables $space $frame [dict get $proc numArgs]
+    }
+}
+
+# All of a call's Vars, by name.
+proc ::memview::tcl::localVariables {space frame} {
+    set variables [SlotVariables $space $frame [dict get $frame numCompiledLocals]]
+    if {[dict get $frame varTablePtr] != 0} {
+        lappend variables {*}[variables $space [dict get $frame varTablePtr]]
+    }
+    return $variables
+}
+
+# The Var that a name stands for in a frame, or 0.
+proc ::memview::tcl::findInFrame {space frame name} {
+    if {![hasLocals $frame] || [string first :: $name] >= 0} {
+        return [findQualified $space [dict get $frame nsPtr] $name]
+    }
+    set variables [localVariables $space $frame]
+    expr {[dict exists $variables $name] ? [dict get $variables $name] : 0}
+}

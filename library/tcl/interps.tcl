@@ -1,0 +1,117 @@
+# Finding interpreters. Tcl keeps no list of them, but each points to the table of stubs.
+
+::memview::core::require tcl/namespaces
+
+# Whether a live Interp of any Tcl 8 is at an address: two of its parts point back to it.
+proc ::memview::tcl::isInterp {space address} {
+    try {
+        set handle [pointer $space $address tcl::Interp handle]
+        set global [pointer $space $address tcl::Interp globalNsPtr]
+        expr {[memview::read $space $handle word] == $address
+              && [pointer $space $global tcl::Namespace interp] == $address}
+    } trap {MEMVIEW FAULT} {} {
+        return 0
+    }
+}
+
+# Searches all of a space, which need not be paused.
+proc ::memview::tcl::searchInterps {space stubs} {
+    set offset [memview::offsetof $space tcl::Interp stubTable]
+    lmap location [memview::search $space word $stubs] {
+        set address [expr {$location - $offset}]
+        if {$address < 0 || ![isInterp $space $address]} {
+            continue
+        }
+        set address
+    }
+}
+
+# The interpreter that is running this. A lambda that has been applied knows it.
+proc ::memview::tcl::ownInterp {} {
+    set lambda [list {} {}]
+    apply $lambda
+    set proc [pointer self [memview::address $lambda] tcl::Obj internalRep ptr1]
+    pointer self $proc tcl::Proc iPtr
+}
+
+# An interpreter's tcl_patchLevel, or nothing. Tcl 8.5 to 8.7 keep their variables alike.
+proc ::memview::tcl::patchLevel {space interp} {
+    try {
+        set var [findQualified $space [pointer $space $interp tcl::Interp globalNsPtr] tcl_patchLevel]
+        if {$var != 0 && [dict get [contents $space $var] kind] eq "scalar"} {
+            preview $space [dict get [contents $space $var] value]
+        }
+    } trap MEMVIEW {} {}
+}
+
+# Whether an interpreter is laid out as in 8.6, where two parts that 8.5 lacks point back to it.
+proc ::memview::tcl::hasKnownLayout {space interp} {
+    try {
+        set execEnv [pointer $space $interp tcl::Interp execEnvPtr]
+        set foundation [pointer $space $interp tcl::Interp objectFoundation]
+        expr {[pointer $space $execEnv tcl::ExecEnv interp] == $interp
+              && [pointer $space $foundation tcl::Foundation interp] == $interp}
+    } trap {MEMVIEW FAULT} {} {
+        return 0
+    }
+}
+
+# An interpreter's tcl::Child, which says where it belongs.
+proc ::memview::tcl::Parentage {space interp} {
+    set info [pointer $space $interp tcl::Interp interpInfo]
+    memview::read $space [member $space $info tcl::InterpInfo child] tcl::Child
+}
+
+# The interpreter without a parent that another descends from.
+proc ::memview::tcl::topInterp {space interp} {
+    while {[set parent [dict get [Parentage $space $interp] parentInterp]] != 0} {
+        if {[incr depth] > 1000} {
+            damaged interpreter $interp
+        }
+        set interp $parent
+    }
+    return $interp
+}
+
+# The `address` and `name` of an interpreter and its descendants. A name is a path, as for [interp].
+proc ::memview::tcl::family {space top} {
+    set rows [list [dict create address $top name {}]]
+    for {set i 0} {$i < [llength $rows]} {incr i} {
+        set row [lindex $rows $i]
+        set info [pointer $space [dict get $row address] tcl::Interp interpInfo]
+        set table [member $space $info tcl::InterpInfo parent childTable]
+        foreach {entry fields} [hashEntries $space $table] {
+            set child [pointer $space [dict get $fields clientData] tcl::Child childInterp]
+            if {[incr seen($child)] > 1} {
+                damaged interpreter $child
+            }
+            lappend rows [dict create address $child \
+                name [list {*}[dict get $row name] [entryName $space $entry]]]
+        }
+    }
+    return $rows
+}
+
+# The id of the thread that an interpreter belongs to, among rows of `my threads`; or nothing.
+# Tcl knows it by its id on Windows, and elsewhere by its pthread_t. On x86-64 a register holds
+# that, and in any case it is the address of a block that holds the id.
+proc ::memview::tcl::threadOf {space interp threads pid} {
+    set owner [pointer $space $interp tcl::Interp threadId]
+    if {$owner == 0} {
+        return $pid
+    }
+    foreach thread $threads {
+        set registers [dict merge {fs_base {}} [dict get $thread registers]]
+        if {$owner in [list [dict get $thread thread] [dict get $registers fs_base]]} {
+            return [dict get $thread thread]
+        }
+    }
+    set ids [lmap thread $threads {dict get $thread thread}]
+    try {
+        foreach number [memview::read $space $owner int 192] {
+            if {$number in $ids} {
+                return $number
+            }
+        }
+    } trap {MEMVIEW FAULT} {} {}
+}

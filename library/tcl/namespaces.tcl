@@ -1,0 +1,144 @@
+# Namespaces, and the commands and variables in them.
+
+::memview::core::require tcl/values
+
+namespace eval ::memview::tcl {
+    # A Var's flags.
+    variable varArray 0x1
+    variable varLink 0x2
+    variable varInTable 0x4
+    variable varDead 0x8
+    variable varElement 0x1000
+}
+
+# The addresses of all of an interpreter's namespaces, parents first.
+proc ::memview::tcl::namespaces {space interp} {
+    set found [list [pointer $space $interp tcl::Interp globalNsPtr]]
+    set seen {}
+    for {set i 0} {$i < [llength $found]} {incr i} {
+        set namespace [lindex $found $i]
+        if {[dict exists $seen $namespace]} {
+            damaged namespace $namespace
+        }
+        dict set seen $namespace {}
+        lappend found {*}[hashValues $space [member $space $namespace tcl::Namespace childTable]]
+    }
+    return $found
+}
+
+proc ::memview::tcl::namespaceName {space namespace} {
+    memview::read $space [pointer $space $namespace tcl::Namespace fullName] string
+}
+
+# The full name of something in a namespace.
+proc ::memview::tcl::qualify {space namespace name} {
+    set prefix [namespaceName $space $namespace]
+    string cat [expr {$prefix eq "::" ? "" : $prefix}] :: $name
+}
+
+# The namespace that a path such as a::b leads to from another, or 0.
+proc ::memview::tcl::findNamespace {space namespace path} {
+    foreach name [split [regsub -all {::+} $path \0] \0] {
+        if {$name ne {} && $namespace != 0} {
+            set children [member $space $namespace tcl::Namespace childTable]
+            set namespace [findByName $space $children $name]
+        }
+    }
+    return $namespace
+}
+
+# The addresses of a namespace's Commands.
+proc ::memview::tcl::commands {space namespace} {
+    hashValues $space [member $space $namespace tcl::Namespace cmdTable]
+}
+
+# A command's full name; nothing once it has been deleted.
+proc ::memview::tcl::commandName {space command} {
+    set entry [pointer $space $command tcl::Command hPtr]
+    if {$entry != 0} {
+        qualify $space [pointer $space $command tcl::Command nsPtr] [entryName $space $entry]
+    }
+}
+
+# The Vars of a namespace's, an array's or a frame's table, by name. Some may be unset.
+proc ::memview::tcl::variables {space table {limit 0}} {
+    set variables {}
+    foreach {address entry} [hashEntries $space $table $limit] {
+        lappend variables [value $space [dict get $entry key]] [dict get $entry clientData]
+    }
+    return $variables
+}
+
+# The Var of a name in such a table, or 0.
+proc ::memview::tcl::findVariable {space table name} {
+    foreach entry [dict values [entriesNear $space $table $name]] {
+        if {[value $space [dict get $entry key]] eq $name} {
+            return [dict get $entry clientData]
+        }
+    }
+    return 0
+}
+
+# What a Var holds, past any links: `kind` (scalar, array or unset), the `var` at their end, and
+# its `value`, which is a Tcl_Obj or an array's table.
+proc ::memview::tcl::contents {space address} {
+    variable varArray
+    variable varLink
+    for {set links 0} {$links < 1000} {incr links} {
+        set var [memview::read $space $address tcl::Var]
+        set value [dict get $var value]
+        if {!([dict get $var flags] & $varLink)} {
+            set kind [expr {[dict get $var flags] & $varArray ? "array" : "scalar"}]
+            return [dict create kind [expr {$value == 0 ? "unset" : $kind}] \
+                var $address value $value]
+        }
+        set address $value
+    }
+    damaged variable $address
+}
+
+# The name of a Var that is in a table, in full if that is a namespace's; else nothing.
+proc ::memview::tcl::variableName {space address} {
+    variable varInTable
+    variable varDead
+    variable varElement
+    set flags [dict get [memview::read $space $address tcl::Var] flags]
+    if {($flags & ($varInTable | $varDead)) != $varInTable} {
+        return
+    }
+    set entry [dict get [memview::read $space $address tcl::VarInHash] entry]
+    set name [preview $space [dict get $entry key]]
+    if {$flags & $varElement} {
+        return "element $name"
+    }
+    set namespace [pointer $space [dict get $entry tablePtr] tcl::VarHashTable nsPtr]
+    if {$namespace == 0} {
+        return $name
+    }
+    qualify $space $namespace $name
+}
+
+# The Var of a name that starts from a namespace, such as a::b::x; or 0.
+proc ::memview::tcl::findQualified {space namespace name} {
+    set namespace [findNamespace $space $namespace [namespace qualifiers $name]]
+    if {$namespace == 0} {
+        return 0
+    }
+    findVariable $space [member $space $namespace tcl::Namespace varTable] [namespace tail $name]
+}
+
+# The Tcl_Obj of each element of an array that is set, by name.
+proc ::memview::tcl::elements {space table {limit 0}} {
+    dict map {name var} [variables $space $table $limit] {
+        set contents [contents $space $var]
+        if {[dict get $contents kind] ne "scalar"} {
+            continue
+        }
+        dict get $contents value
+    }
+}
+
+# As [array size], but counting any unset element that a link or a trace keeps in the table.
+proc ::memview::tcl::arraySize {space table} {
+    dict get [memview::read $space $table tcl::HashTable] numEntries
+}

@@ -1,0 +1,189 @@
+# The methods by which the Tcl type system recognises and describes values and arrays.
+
+::memview::core::require tcl/bytecode
+
+# Whether the `bytes` of a tcl::Obj are a string of its length. Tcl never puts a NUL in one.
+proc ::memview::tcl::HasSoundString {space obj} {
+    dict with obj {}
+    expr {$length >= 0 && [memview::read $space [expr {$bytes + $length}] u8] == 0
+          && [string first \0 [memview::read $space $bytes bytes [within $length 256]]] < 0}
+}
+
+# Whether a Tcl_ObjType is at an address: a name, and procedures that exist or are left out.
+proc ::memview::tcl::IsObjType {space address} {
+    set type [memview::read $space $address tcl::ObjType]
+    foreach procedure [dict values [dict remove $type name]] {
+        if {$procedure != 0} {
+            memview::read $space $procedure u8
+        }
+    }
+    regexp {^[ -~]{1,99}$} [memview::read $space [dict get $type name] string 100]
+}
+
+# Whether a value that something holds is at an address.
+proc ::memview::tcl::isValue {space address} {
+    try {
+        set obj [liveObj $space $address]
+        dict with obj {}
+        expr {$address % [sizeOf $space word] == 0 && $refCount > 0
+              && ($bytes == 0 || [HasSoundString $space $obj])
+              && ($typePtr == 0 || [IsObjType $space $typePtr])}
+    } trap MEMVIEW {} {
+        return 0
+    }
+}
+
+# The rows of a dump for the members of the Tcl_Obj itself.
+proc ::memview::tcl::HeaderFields {space address anatomy} {
+    set obj [dict get $anatomy obj]
+    dict with obj {}
+    set string "no string"
+    if {$bytes != 0} {
+        set string \"[memview::core::oneLine [text $space $bytes [within $length 400]]]\"
+    }
+    set fields {}
+    foreach {name summary} [list refCount $refCount bytes $string \
+            length [expr {$bytes != 0 ? $length : "unused"}] typePtr [dict get $anatomy type]] {
+        lappend fields [dict create name $name address [member $space $address tcl::Obj $name] \
+            raw [expr {[dict get $obj $name] & (1 << 64) - 1}] summary $summary]
+    }
+    return $fields
+}
+
+# A type's details on one line. The source is left to the preview.
+proc ::memview::tcl::detailText {details} {
+    join [lmap {name value} [dict remove $details source] {
+        if {$value eq {}} {
+            continue
+        }
+        string cat $name " " $value
+    }] ", "
+}
+
+# The words of the internal representation, which mean nothing without a type.
+proc ::memview::tcl::RepFields {space address anatomy} {
+    set obj [dict get $anatomy obj]
+    if {[dict get $obj typePtr] == 0} {
+        return
+    }
+    list [dict create name internalRep address [member $space $address tcl::Obj internalRep] \
+        raw [dict get $obj internalRep ptr1] summary [detailText [dict get $anatomy details]]]
+}
+
+oo::define ::memview::tcl::System {
+    variable Opcodes
+
+    # The listing of a ByteCode, by the target's own table of instructions.
+    method instructions {address} {
+        if {![info exists Opcodes]} {
+            set Opcodes [opcodes [my space] [my moduleRegions r?-]]
+        }
+        listing [my space] $address $Opcodes
+    }
+
+    method ChildField {child} {
+        set target [dict create lang [my lang] address [dict get $child address]]
+        try {
+            set tag [typeName [my space] [liveObj [my space] [dict get $child address]]]
+        } trap MEMVIEW {} {
+            set tag {}
+        }
+        dict create name [dict get $child name] address [dict get $child location] \
+            raw [dict get $child address] tag $tag summary [my preview $target] target $target
+    }
+
+    method DescribeValue {address limit} {
+        set space [my space]
+        set anatomy [anatomy $space $address $limit]
+        set children [dict get $anatomy children]
+        set object [dict create type [dict get $anatomy type] \
+            size [expr {[dict get $anatomy size] + [dict get $anatomy storeSize]}] \
+            summary [preview $space $address] refcount [dict get $anatomy obj refCount] \
+            fields [concat [HeaderFields $space $address $anatomy] \
+                [RepFields $space $address $anatomy] [lmap child $children {my ChildField $child}]] \
+            omitted [expr {[dict get $anatomy childCount] - [llength $children]}]]
+        if {[dict exists $anatomy localCache]} {
+            dict set object listing [my instructions [dict get $anatomy store]]
+        }
+        return $object
+    }
+
+    method DescribeArray {table limit} {
+        set space [my space]
+        set count [arraySize $space $table]
+        set fields [lmap {name var} [variables $space $table $limit] {
+            set contents [contents $space $var]
+            if {[dict get $contents kind] ne "scalar"} {
+                continue
+            }
+            my ChildField [dict create name [my line $name] address [dict get $contents value] \
+                location [member $space $var tcl::Var value]]
+        }]
+        dict create type array summary "<array of $count>" \
+            fields [lsort -dictionary -index 1 $fields] omitted [expr {$count - [within $count $limit]}]
+    }
+
+    # The table of the array that a reference stands for; 0 if it stands for a value.
+    method ArrayTable {reference} {
+        my checkVersion
+        if {![dict exists $reference type] || [dict get $reference type] ne "array"} {
+            return 0
+        }
+        pointer [my space] [dict get $reference address] tcl::Var value
+    }
+
+    method describe {reference limit} {
+        set table [my ArrayTable $reference]
+        if {$table != 0} {
+            return [my DescribeArray $table $limit]
+        }
+        my DescribeValue [dict get $reference address] $limit
+    }
+
+    method summary {reference} {
+        set table [my ArrayTable $reference]
+        if {$table != 0} {
+            return "<array of [arraySize [my space] $table]>"
+        }
+        preview [my space] [dict get $reference address]
+    }
+
+    method value {reference} {
+        set table [my ArrayTable $reference]
+        if {$table != 0} {
+            return [dict map {name obj} [elements [my space] $table] {value [my space] $obj}]
+        }
+        value [my space] [dict get $reference address]
+    }
+
+    method typeNames {reference} {
+        try {
+            if {[my ArrayTable $reference] == 0} {
+                list [typeName [my space] [liveObj [my space] [dict get $reference address]]]
+            }
+        } trap MEMVIEW {} {}
+    }
+
+    method recognize {address} {
+        if {[isValue [my space] $address] && [my supported]} {
+            dict create address $address
+        }
+    }
+
+    method whatis {word} {
+        set reference [my recognize $word]
+        if {[dict size $reference]} {
+            dict create kind "tcl value" tag [lindex [my typeNames $reference] 0] \
+                summary [my preview $reference]
+        }
+    }
+
+    # A Tcl_Obj that C's types point out may be a new one, which nothing holds yet.
+    method claim {reference typeNames} {
+        if {![dict exists $reference address]
+                || ("Tcl_Obj" ni $typeNames && "struct Tcl_Obj" ni $typeNames) || ![my supported]} {
+            return
+        }
+        dict create address [dict get $reference address]
+    }
+}

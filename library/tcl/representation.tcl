@@ -1,0 +1,165 @@
+# The library's part in [representation] and [size], which begin in generic/probe. Values are
+# known here only by their addresses, so that nothing adds a reference to one or converts it.
+
+::memview::core::require core/objects tcl/system
+
+namespace eval ::memview::tcl {
+    variable maxDepth 100
+
+    # The keys of a node that are not details of its type.
+    variable commonKeys {
+        name address refcount type hasstring size preview children omitted repeated sentence
+        store instructions
+    }
+}
+
+# A value's anatomy, with what its dumper adds. A child that is no Tcl value is left out.
+proc ::memview::tcl::DumpedAnatomy {address limit} {
+    set anatomy [anatomy self $address $limit]
+    set dumped [[memview::core::system self tcl] dumped [dict create address $address]]
+    if {[dict exists $dumped size]} {
+        set anatomy [dict replace $anatomy size [dict get $dumped size] storeSize 0]
+    }
+    foreach child [if {[dict size $dumped]} {dict get $dumped children}] {
+        if {[dict get $child lang] eq "tcl" && [isValue self [dict get $child address]]} {
+            dict lappend anatomy children $child
+            dict incr anatomy childCount
+        }
+    }
+    return $anatomy
+}
+
+# For [size]: a dict with these as its keys.
+proc ::memview::tcl::typesWithDumpers {} {
+    concat {*}[lmap type [memview::core::dumpedTypes tcl] {list $type {}}]
+}
+
+# For [size]: a value's size, its store's address and size, then the values that it holds.
+proc ::memview::tcl::measure {address} {
+    set anatomy [DumpedAnatomy $address 0]
+    set held [lmap child [dict get $anatomy children] {
+        if {[dict exists $child counted] && ![dict get $child counted]} {
+            continue
+        }
+        dict get $child address
+    }]
+    list [dict get $anatomy size] [dict get $anatomy store] [dict get $anatomy storeSize] {*}$held
+}
+
+proc ::memview::tcl::Node {address anatomy} {
+    set system [memview::core::system self tcl]
+    set obj [dict get $anatomy obj]
+    set node [dict create address $address refcount [dict get $obj refCount] \
+        type [dict get $anatomy type] hasstring [expr {[dict get $obj bytes] != 0}] \
+        size [expr {[dict get $anatomy size] + [dict get $anatomy storeSize]}] \
+        preview [$system preview [dict create address $address]]]
+    if {[dict get $anatomy store] != 0} {
+        dict set node store [dict get $anatomy store]
+    }
+    if {[dict exists $anatomy localCache]} {
+        dict set node instructions [$system instructions [dict get $anatomy store]]
+    }
+    dict merge $node [dict get $anatomy details]
+}
+
+# `state` holds the values already expanded, and how many more nodes there is `room` for.
+proc ::memview::tcl::Tree {address depth stateName} {
+    upvar 1 $stateName state
+    set anatomy [DumpedAnatomy $address [expr {$depth > 0 ? [dict get $state limit] : 1}]]
+    set node [Node $address $anatomy]
+    if {$depth == 0} {
+        return $node
+    }
+    if {[dict exists $state seen $address] && [dict get $anatomy childCount] > 0} {
+        return [dict replace $node children {} repeated 1]
+    }
+    dict set state seen $address {}
+    set children [lmap child [dict get $anatomy children] {
+        if {[dict get $state limit] > 0 && [dict get $state nodes] >= [dict get $state limit]} {
+            break
+        }
+        dict incr state nodes
+        dict replace [Tree [dict get $child address] [expr {$depth - 1}] state] \
+            name [dict get $child name]
+    }]
+    dict replace $node children $children \
+        omitted [expr {[dict get $anatomy childCount] - [llength $children]}]
+}
+
+proc ::memview::tcl::Representation {subject options} {
+    variable maxDepth
+    if {[dict get $options -depth] > $maxDepth} {
+        throw {MEMVIEW LIMIT} "a representation goes at most $maxDepth deep"
+    }
+    set state [dict create seen {} nodes 0 limit [dict get $options -limit]]
+    memview::pause self {
+        set tree [Tree [dict get $subject address] [dict get $options -depth] state]
+    }
+    if {"-depth" in [dict get $options given] && ![dict exists $tree children]} {
+        dict set tree children {}
+    }
+    dict merge $tree $subject
+}
+
+# The cells of a node and its descendants. A row of one cell is a remark.
+proc ::memview::tcl::TreeRows {node margin} {
+    variable commonKeys
+    set node [dict merge {name value children {} omitted 0} $node]
+    set details [dict remove $node {*}$commonKeys]
+    if {[dict exists $node repeated]} {
+        set details {shown above}
+    }
+    set rows [list [list $margin[dict get $node name] [dict get $node type] \
+        [dict get $node refcount] [dict get $node size] [memview::core::hex [dict get $node address]] \
+        [memview::core::oneLine [dict get $node preview] 32] [detailText $details]]]
+    foreach child [dict get $node children] {
+        lappend rows {*}[TreeRows $child "$margin  "]
+    }
+    foreach remark [memview::core::leftOut [dict get $node omitted] children] {
+        lappend rows [list "$margin  $remark"]
+    }
+    return $rows
+}
+
+proc ::memview::tcl::RepresentationText {tree options} {
+    set lines [list [dict get $tree sentence]]
+    if {![dict exists $tree children]} {
+        return $lines
+    }
+    set rows [list {{} type refs bytes address preview} {*}[TreeRows $tree {}]]
+    set cells [lmap row $rows {expr {[llength $row] > 1 ? $row : {}}}]
+    set lines [list [memview::core::escape [dict get $tree sentence]]]
+    foreach row $rows line [memview::core::table $cells {2 3}] {
+        lappend lines [expr {[llength $row] > 1 ? $line : [lindex $row 0]}]
+    }
+    if {[dict exists $tree instructions]} {
+        set listing [dict get $tree instructions]
+        set shown [within [llength $listing] [dict get $options -limit]]
+        lappend lines {*}[lrange $listing 0 $shown-1] \
+            {*}[memview::core::leftOut [expr {[llength $listing] - $shown}] lines]
+    }
+    return $lines
+}
+
+# For [representation] with options. The subject has the `address`, `refcount` and `sentence`.
+proc ::memview::tcl::represent {options subject} {
+    tailcall ::memview::core::Call representation {*}$options $subject
+}
+
+::memview::core::shape representation {dict {
+    address address store address refcount number size number omitted number
+    hasstring boolean repeated boolean canonical boolean unicode boolean
+    length number capacity number sharers number entries number buckets number characters number
+    limbs number commands number literals number codebytes number stackdepth number
+    groups number index number slot number arguments {list text} instructions {list text}
+    children {list representation}
+}}
+
+::memview::core::command representation {
+    summary "how a value of this interpreter is stored"
+    options {-depth {N 0 "also show what it holds, N levels down"}}
+    last value
+    run ::memview::tcl::Representation
+    shape representation
+    text ::memview::tcl::RepresentationText
+}
