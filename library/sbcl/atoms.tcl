@@ -1,0 +1,116 @@
+# The printed forms of characters, names and floats.
+
+namespace eval ::memview::sbcl {
+    variable controlNames {
+        Nul Soh Stx Etx Eot Enq Ack Bel Backspace Tab Newline Vt Page Return So Si
+        Dle Dc1 Dc2 Dc3 Dc4 Nak Syn Etb Can Em Sub Esc Fs Gs Rs Us
+    }
+
+    # By type: bits in all, bits of fraction, the exponent marker, and how `binary` spells it.
+    variable floatFormats {
+        single-float {32 23 e i r}
+        double-float {64 52 d w q}
+    }
+}
+
+# Tcl 8.6 holds a character beyond the first plane as a pair of surrogates.
+proc ::memview::sbcl::character {code} {
+    if {$code > 0x10ffff} {
+        return \ufffd
+    }
+    if {$code > 0xffff} {
+        return [format %c%c [expr {0xd7c0 + ($code >> 10)}] [expr {0xdc00 + ($code & 0x3ff)}]]
+    }
+    format %c $code
+}
+
+proc ::memview::sbcl::characterForm {code} {
+    variable controlNames
+    if {$code < [llength $controlNames]} {
+        return #\\[lindex $controlNames $code]
+    }
+    if {$code == 0x7f} {
+        return #\\Rubout
+    }
+    if {$code < 0x7f || $code <= 0xffff && [string is graph [format %c $code]]} {
+        return #\\[format %c $code]
+    }
+    format {#\U%04X} $code
+}
+
+# A symbol's name, between bars if the reader would not give it back.
+proc ::memview::sbcl::token {name} {
+    set number {^[-+]?(\d+\.?|\d+/\d+|\d*\.\d+([DEFLS][-+]?\d+)?|\d+(\.\d*)?[DEFLS][-+]?\d+)$}
+    if {[regexp {^\.*$|^#|[\s()'"`,;:|\\[:cntrl:]]} $name] || [regexp $number $name]
+            || $name ne [string toupper $name]} {
+        return |[string map {| \\| \\ \\\\} $name]|
+    }
+    return $name
+}
+
+# The fewest digits that read back as the same float, and the power of ten of the first.
+proc ::memview::sbcl::ShortestDigits {value code} {
+    for {set precision 0} {$precision < 17} {incr precision} {
+        set text [format %.*e $precision $value]
+        if {[binary format $code $text] eq [binary format $code $value]} {
+            break
+        }
+    }
+    regexp {^(\d)\.?(\d*)e(.*)} $text -> first rest exponent
+    list $first$rest [scan $exponent %d]
+}
+
+proc ::memview::sbcl::Decimal {digits exponent marker} {
+    set fixed [expr {$exponent >= -3 && $exponent < 7}]
+    set point [expr {$fixed ? $exponent + 1 : 1}]
+    if {$point < 1} {
+        set digits [string repeat 0 [expr {1 - $point}]]$digits
+        set point 1
+    }
+    append digits [string repeat 0 [expr {$point + 1 - [string length $digits]}]]
+    set suffix [expr {!$fixed ? "$marker$exponent" : $marker eq "d" ? "d0" : ""}]
+    return [string range $digits 0 $point-1].[string range $digits $point end]$suffix
+}
+
+proc ::memview::sbcl::floatForm {type bits} {
+    variable floatFormats
+    lassign [dict get $floatFormats $type] width fraction marker integerCode floatCode
+    set negative [expr {$bits >> $width - 1}]
+    set magnitude [expr {$bits & (1 << $width - 1) - 1}]
+    set infinity [expr {(1 << $width - 1) - (1 << $fraction)}]
+    set name [string toupper $type]
+    if {$magnitude > $infinity} {
+        return "#<$name [expr {$magnitude >> $fraction - 1 & 1 ? {quiet} : {trapping}}] NaN>"
+    }
+    if {$magnitude == $infinity} {
+        return "#.$name-[expr {$negative ? {NEGATIVE} : {POSITIVE}}]-INFINITY"
+    }
+    binary scan [binary format $integerCode $magnitude] $floatCode value
+    string cat [string repeat - $negative] [Decimal {*}[ShortestDigits $value $floatCode] $marker]
+}
+
+oo::define ::memview::sbcl::Lisp {
+    # The printed form of an untagged number in memory. The type is named as for a raw slot.
+    method RawNumber {address type} {
+        if {[regexp {^complex-(.*)} $type -> part]} {
+            set size [expr {$part eq "single-float" ? 4 : 8}]
+            return "#C([my RawNumber $address $part] [my RawNumber [incr address $size] $part])"
+        }
+        switch $type {
+            single-float {memview::sbcl::floatForm $type [memview::read $Target $address u32]}
+            double-float {memview::sbcl::floatForm $type [memview::read $Target $address u64]}
+            signed-word {my Signed [my Word $address] [expr {8 * $W}]}
+            default {my Word $address}
+        }
+    }
+
+    # The value of a boxed float, real or complex, follows its header and any padding.
+    method FloatAddress {object kind} {
+        foreach slot {value data real} {
+            if {[info exists Offsets($kind.$slot)]} {
+                return [expr {$object + $Offsets($kind.$slot)}]
+            }
+        }
+        my Refuse "primitive object $kind"
+    }
+}

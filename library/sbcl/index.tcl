@@ -1,0 +1,1 @@
+builtin sbcl sbcl/system ::memview::sbcl::System

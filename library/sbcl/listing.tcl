@@ -1,0 +1,168 @@
+# The disassembly of a code object, with what it calls and uses named.
+
+namespace eval ::memview::sbcl {
+    # The processor for each of the Lisp's features that names one.
+    variable processors {X86-64 x86_64 X86 i386 ARM64 aarch64}
+
+    # After one of these come bytes that describe an error, and are no instructions.
+    variable traps {int3 ud2 brk}
+
+    # The most bytes that are listed of one object.
+    variable maxListing 65536
+}
+
+oo::define ::memview::sbcl::Lisp {
+    method Features {} {
+        if {![info exists Learnt(features)]} {
+            set features [my Field [my SystemSymbol COMMON-LISP *FEATURES*] symbol.value]
+            set Learnt(features) [lmap feature [my List $features] {
+                if {[my IsSymbol $feature]} {my SymbolName $feature}
+            }]
+        }
+        return $Learnt(features)
+    }
+
+    method Processor {} {
+        dict for {feature processor} $::memview::sbcl::processors {
+            if {$feature in [my Features]} {
+                return $processor
+            }
+        }
+    }
+
+    # Lines for some of a code object's functions, or if it has none, for its assembler routines.
+    method Listing {code functions} {
+        if {![llength [info commands ::memview::disassemble]] || [my Processor] eq {}} {
+            return [list "(no disassembler for this platform)"]
+        }
+        set lines {}
+        set room $::memview::sbcl::maxListing
+        foreach piece [my Pieces $code $functions] {
+            lassign $piece name start end
+            set size [expr {min($end - $start, $room)}]
+            lappend lines [my PrintName $name]: {*}[my ListRange $code $start [expr {$start + $size}]]
+            if {[incr room [expr {$start - $end}]] < 0} {
+                return [lappend lines "(the rest is left out: memview::disassemble shows it)"]
+            }
+        }
+        return $lines
+    }
+
+    # Rows {name start end}. Each piece runs up to the next.
+    method Pieces {code functions} {
+        set pieces [lmap function $functions {
+            list [my FunctionName $function] [expr {$function + $Offsets(simple-fun.insts)}]
+        }]
+        set bounds [lmap function [my EntryPoints $code] {my Base $function}]
+        foreach routine [my Routines $code] {
+            lappend bounds [expr {[my Instructions $code] + [lindex $routine 1]}]
+            lappend pieces [list [lindex $routine 0] [lindex $bounds end]]
+        }
+        set bounds [lsort -integer [lappend bounds [my InstructionsEnd $code]]]
+        lmap piece $pieces {
+            set next [lindex $bounds [lsearch -bisect -integer $bounds [lindex $piece 1]]+1]
+            lappend piece [expr {$next eq {} ? [lindex $piece 1] : $next}]
+        }
+    }
+
+    # Decoding resumes after a trap at the next place that something branches to.
+    method ListRange {code address end} {
+        set lines {}
+        set targets {}
+        while {$address < $end} {
+            set size [expr {min($end - $address, 256)}]
+            set rows [memview::disassemble $Target $address $size [my Processor]]
+            set whole [expr {$address + $size - ($address + $size < $end ? 16 : 0)}]
+            if {![llength $rows]} {
+                break
+            }
+            foreach row $rows {
+                lappend lines [my ListingLine $code $row]
+                lappend targets {*}[dict values [dict filter $row key target]]
+                incr address [dict get $row size]
+                if {[dict get $row mnemonic] in $::memview::sbcl::traps} {
+                    set address [my AfterTrap $code $address $end $targets]
+                    break
+                }
+                if {$address >= $whole} {
+                    break
+                }
+            }
+        }
+        return $lines
+    }
+
+    # Code that is reached only through a table, or by a call from another function, is no target.
+    # The start of a function in the map, or the next trap, then serves instead.
+    method AfterTrap {code address end targets} {
+        if {[my Processor] eq "aarch64"} {
+            return $address
+        }
+        set base [my Instructions $code]
+        foreach row [if {![llength [my Routines $code]]} {my FunctionMap $code}] {
+            lappend targets [expr {$base + [lindex $row 1]}] [expr {$base + [lindex $row 2]}]
+        }
+        tcl::mathfunc::min $end {*}[lmap target $targets {
+            expr {$target > $address ? $target : $end}
+        }]
+    }
+
+    method ListingLine {code row} {
+        set text [format "  0x%llx  %-7s %s" {*}[lmap key {address mnemonic operands} {dict get $row $key}]]
+        try {
+            set remark [my Remark $code $row]
+        } trap MEMVIEW {} {
+            set remark {}
+        }
+        expr {$remark eq {} ? [string trimright $text] : [format "%-58s ; %s" $text $remark]}
+    }
+
+    method Remark {code row} {
+        if {[dict get $row mnemonic] in $::memview::sbcl::traps} {
+            return "trap"
+        }
+        if {[dict exists $row target]} {
+            set target [dict get $row target]
+            set isLocal [expr {$target >= [my Base $code] && $target < [my InstructionsEnd $code]}]
+            return [if {!$isLocal || [dict get $row mnemonic] in {call bl}} {my CalleeName $target}]
+        }
+        if {[dict exists $row memory]} {
+            return [my MemoryName $code $row]
+        }
+        if {[regexp {(?:^|, )(0x[[:xdigit:]]{6,})$} [dict get $row operands] -> immediate]} {
+            expr {[my IsObject $immediate] ? [my Summary [expr {$immediate}]] : [my CalleeName $immediate]}
+        }
+    }
+
+    # What an instruction's memory operand is: a constant, a symbol's slot, or a cell of a table
+    # of functions.
+    method MemoryName {code row} {
+        set address [dict get $row memory]
+        if {[dict get $row mnemonic] eq "lea"} {
+            return [if {[my IsObject $address]} {my Summary $address}]
+        }
+        set word [my Word $address]
+        if {$address >= [my Base $code] && $address < [my Instructions $code]} {
+            return [my Summary $word]
+        }
+        set symbol [expr {$address - $Offsets(symbol.value)}]
+        if {[my IsObject $symbol] && [my IsSymbol $symbol]} {
+            return [my Summary $symbol]
+        }
+        my CalleeName $word
+    }
+
+    # A call goes to a function's instructions, or to a jump within an fdefn.
+    method CalleeName {address} {
+        set fdefn [expr {[my Base $address] + $OtherTag}]
+        if {[my IsObject $fdefn] && [my Kind $fdefn] eq "fdefn"} {
+            return [my line [my PrintName [my Field $fdefn fdefn.name]]]
+        }
+        set name [my NameInCode $address]
+        if {$name eq {} && ![my IsImage]} {
+            set symbol [memview::symbol $Target $address]
+            return [if {[dict size $symbol]} {dict get $symbol name}]
+        }
+        return $name
+    }
+}

@@ -1,0 +1,251 @@
+# Packages, and the symbols in them. Tables are searched from end to end, since the way that a
+# name is hashed changes from release to release.
+
+oo::define ::memview::sbcl::Lisp {
+    # The symbols in one of a package's two tables.
+    method TableSymbols {table} {
+        set cells [my Slot $table %CELLS CELLS]
+        if {[my IsCons $cells]} {
+            set cells [my Cdr $cells]
+        }
+        lmap word [my Elements $cells] {
+            if {($word & $LowMask) != $OtherTag && $word != $Nil} {
+                continue
+            }
+            set word
+        }
+    }
+
+    # Those symbols by name. This loop is most of the time that learning takes, so the common
+    # case is spelt out in it.
+    method TableIndex {table} {
+        my Cached index.$table {
+            lassign [list $Offsets(symbol.name) $Learnt(nameMask) $Learnt(stringTag) \
+                [expr {2 * $W - $OtherTag}]] nameOffset mask stringTag dataOffset
+            set index {}
+            foreach symbol [my TableSymbols $table] {
+                set name [expr {[memview::read $Target [expr {$symbol + $nameOffset}] word] & $mask}]
+                if {$name > $OtherTag && [memview::read $Target [expr {$name - $OtherTag}] u8] == $stringTag} {
+                    dict set index [memview::read $Target [expr {$name + $dataOffset}] string 1024] $symbol
+                } else {
+                    dict set index [my SymbolName $symbol] $symbol
+                }
+            }
+            set index
+        }
+    }
+
+    method FindInTables {tables name} {
+        foreach table $tables {
+            set index [my TableIndex $table]
+            if {[dict exists $index $name]} {
+                return [dict get $index $name]
+            }
+        }
+    }
+
+    method OwnTables {package} {
+        list [my Slot $package EXTERNAL-SYMBOLS] [my Slot $package INTERNAL-SYMBOLS]
+    }
+
+    # The external tables of the packages that it uses.
+    method InheritedTables {package} {
+        my Elements [my Slot $package TABLES] 1024
+    }
+
+    method PresentSymbol {package name} {
+        my FindInTables [my OwnTables $package] $name
+    }
+
+    # As FIND-SYMBOL.
+    method FindSymbol {package name} {
+        my FindInTables [concat [my OwnTables $package] [my InheritedTables $package]] $name
+    }
+
+    # One of the Lisp's own symbols, which never move.
+    method SystemSymbol {packageName name} {
+        set key symbol.$packageName:$name
+        if {![info exists Learnt($key)]} {
+            set package [my FindPackage $packageName]
+            set Learnt($key) [if {$package ne {}} {my FindSymbol $package $name}]
+        }
+        if {$Learnt($key) eq {}} {
+            my Refuse "symbol ${packageName}::$name"
+        }
+        return $Learnt($key)
+    }
+
+    method IsPackage {instance args} {
+        try {
+            expr {[my Kind $instance] eq "instance" && [my LayoutOf $instance] == $Learnt(packageLayout)}
+        } trap MEMVIEW {} {
+            return 0
+        }
+    }
+
+    # The registry is a variable of SB-IMPL.
+    method LearnPackages {} {
+        set Learnt(packageLayout) [my LayoutOf $Learnt(vm)]
+        set tables [lreverse [my OwnTables [my SearchForPackage SB-IMPL IsPackage]]]
+        foreach name {*ALL-PACKAGES* *PACKAGE-NAMES*} {
+            set Learnt(registry) [my FindInTables $tables $name]
+            if {$Learnt(registry) ne {}} {
+                return [my LearnHomes [dict create $Nil [my FindPackage COMMON-LISP] \
+                    [my VmSymbol N-WORD-BYTES] $Learnt(vm)]]
+            }
+        }
+        my Refuse "list of packages"
+    }
+
+    # A symbol holds its package, or else its package's id in 16 bits of one of its words. `homes`
+    # has the packages of some symbols.
+    method LearnHomes {homes} {
+        if {[info exists Offsets(symbol.package)]} {
+            return
+        }
+        foreach index [list 0 {*}[dict keys $Primitives(symbol)]] {
+            foreach shift [list $FixnumShift 0 8 16 24 32 40 48] {
+                set Learnt(idPosition) [list [expr {$index * $W - $OtherTag}] $shift]
+                if {0 ni [lmap {symbol package} $homes {
+                    expr {[my PackageId $symbol] == [my Fixnum [my Slot $package ID]]}
+                }]} {
+                    return
+                }
+            }
+        }
+        my Refuse "package ids"
+    }
+
+    method PackageId {symbol} {
+        lassign $Learnt(idPosition) offset shift
+        expr {[my Word [expr {$symbol + $offset}]] >> $shift & 0xffff}
+    }
+
+    # The registry has been several kinds of table, but packages are never deep in it.
+    method PackagesIn {word depth} {
+        switch [my Kind $word] {
+            cons {set parts [my List $word]}
+            simple-vector {set parts [my Elements $word]}
+            instance {
+                if {[my IsPackage $word]} {
+                    return $word
+                }
+                set parts [if {[my HasSlot $word STORAGE]} {my Slot $word STORAGE}]
+            }
+            default return
+        }
+        concat {*}[lmap part [if {$depth > 0} {set parts}] {
+            if {![my IsPointer $part]} {
+                continue
+            }
+            my PackagesIn $part [expr {$depth - 1}]
+        }]
+    }
+
+    method Packages {} {
+        my Cached packages {
+            lsort -unique [my PackagesIn [my Field $Learnt(registry) symbol.value] 3]
+        }
+    }
+
+    # A deleted package has none.
+    method PackageName {package} {
+        my Cached packageName.$package {
+            set name [my Slot $package %NAME]
+            if {[my IsString $name]} {my String $name}
+        }
+    }
+
+    # The package with a name or a nickname, or nothing.
+    method FindPackage {name} {
+        foreach package [my Packages] {
+            if {[my PackageName $package] eq $name} {
+                return $package
+            }
+        }
+        foreach package [my Packages] {
+            foreach key [my Sequence [my Slot $package %NICKNAMES KEYS]] {
+                if {[my IsString $key] && [my String $key] eq $name} {
+                    return $package
+                }
+            }
+        }
+    }
+
+    # A symbol's package, or nothing if it is uninterned.
+    method Home {symbol} {
+        if {[info exists Offsets(symbol.package)]} {
+            set package [my Field $symbol symbol.package]
+            return [if {[my IsInstance $package]} {set package}]
+        }
+        set byId [my Cached packagesById {
+            concat {*}[lmap package [my Packages] {list [my Fixnum [my Slot $package ID]] $package}]
+        }]
+        set id [my PackageId $symbol]
+        if {[dict exists $byId $id]} {
+            dict get $byId $id
+        }
+    }
+
+    method HomeName {symbol} {
+        set package [my Home $symbol]
+        if {$package ne {}} {
+            my PackageName $package
+        }
+    }
+
+    # A dict whose keys are the symbols in some tables.
+    method SymbolSet {tables} {
+        my Cached set.$tables {
+            set symbols {}
+            foreach table $tables {
+                foreach symbol [my TableSymbols $table] {
+                    dict set symbols $symbol {}
+                }
+            }
+            set symbols
+        }
+    }
+
+    # The package in which names are read and printed.
+    method UserPackage {} {
+        my Cached user {
+            set package [my FindPackage COMMON-LISP-USER]
+            expr {$package ne {} ? $package : [my FindPackage COMMON-LISP]}
+        }
+    }
+
+    method NeedsNoPrefix {symbol name} {
+        set user [my UserPackage]
+        if {[dict exists [my SymbolSet [my OwnTables $user]] $symbol]} {
+            return 1
+        }
+        set shadowed [my Cached shadowed {
+            lmap shadow [my List [my Slot $user %SHADOWING-SYMBOLS]] {my SymbolName $shadow}
+        }]
+        expr {$name ni $shadowed && [dict exists [my SymbolSet [my InheritedTables $user]] $symbol]}
+    }
+
+    # As PRIN1 prints it in CL-USER.
+    method SymbolForm {symbol} {
+        my Cached form.$symbol {
+            set name [my SymbolName $symbol]
+            string cat [my SymbolPrefix $symbol $name] [memview::sbcl::token $name]
+        }
+    }
+
+    method SymbolPrefix {symbol name} {
+        set home [my HomeName $symbol]
+        if {$home eq "KEYWORD"} {
+            return :
+        }
+        if {[my NeedsNoPrefix $symbol $name]} {
+            return
+        }
+        if {$home eq {}} {
+            return #:
+        }
+        set externals [my SymbolSet [my Slot [my Home $symbol] EXTERNAL-SYMBOLS]]
+        string cat [memview::sbcl::token $home] [expr {[dict exists $externals $symbol] ? ":" : "::"}]
+    }
+}

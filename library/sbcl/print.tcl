@@ -1,0 +1,338 @@
+# Objects as PRIN1 prints them in CL-USER. An object that contains itself is labelled, as under
+# *PRINT-CIRCLE*. No Lisp code runs, so a PRINT-OBJECT method has no effect.
+
+namespace eval ::memview::sbcl {
+    # `objects` bounds the work in all, which shared structure could otherwise make exponential.
+    variable printBounds {
+        line {depth 4 length 16 objects 24 characters 80}
+        name {depth 8 length 32 objects 100 characters 200}
+        whole {depth 64 length 10000 objects 30000 characters 1000000}
+    }
+}
+
+oo::define ::memview::sbcl::Lisp {
+    # Bounds counts down. Open has the objects being printed, each with its label if it has one.
+    variable Bounds Open LabelCount
+
+    method Summary {word} {
+        my line [my Print $word line]
+    }
+
+    method Print {word style} {
+        array set Bounds [dict get $::memview::sbcl::printBounds $style]
+        set Open {}
+        set LabelCount 0
+        my Form $word $Bounds(depth)
+    }
+
+    method Form {word depth} {
+        incr Bounds(objects) -1
+        if {[dict exists $Open $word]} {
+            return [my BackReference $word]
+        }
+        dict set Open $word {}
+        try {
+            set word [my Follow $word]
+            set text [my FormOfKind [my Kind $word] $word $depth]
+        } trap {MEMVIEW FAULT} {} {
+            set text "#<unreadable [my Identity $word]>"
+        } trap MEMVIEW {} {
+            set text "#<damaged object [my Identity $word]>"
+        }
+        string cat [my Close $word] $text
+    }
+
+    method BackReference {word} {
+        if {[dict get $Open $word] eq {}} {
+            dict set Open $word [incr LabelCount]
+        }
+        return #[dict get $Open $word]#
+    }
+
+    # Ends the printing of an object, and returns the label that it turned out to need.
+    method Close {word} {
+        set label [if {[dict exists $Open $word]} {dict get $Open $word}]
+        dict unset Open $word
+        expr {$label eq {} ? "" : "#$label="}
+    }
+
+    method Identity {word} {
+        format {{%llX}} $word
+    }
+
+    method Unreadable {word args} {
+        return "#<[join [lsearch -all -inline -not $args {}]] [my Identity $word]>"
+    }
+
+    method FormOfKind {kind word depth} {
+        switch -glob $kind {
+            fixnum {my Fixnum $word}
+            symbol {my SymbolForm $word}
+            cons {expr {$depth > 0 ? [my ListForm $word [incr depth -1]] : "#"}}
+            instance - funcallable-instance {my InstanceForm $word $depth}
+            character {memview::sbcl::characterForm [expr {$word >> 8}]}
+            unbound-marker {return #<unbound>}
+            no-tls-value-marker {return "#<no thread-local value>"}
+            bignum {my BignumForm $word}
+            ratio {join [my Parts $word ratio.numerator ratio.denominator] /}
+            complex - complex-rational {return "#C([join [my Parts $word complex.real complex.imag]])"}
+            simple-fun - closure {my FunctionForm $kind $word}
+            unknown {my UnknownForm $word}
+            *array* - *vector* - *string {my ArrayForm $word $depth}
+            *-float {my FloatForm $kind $word}
+            default {my SystemForm $kind $word $depth}
+        }
+    }
+
+    method Parts {object args} {
+        lmap slot $args {
+            expr {$Bounds(objects) < -8 ? "#" : [my Form [my Field $object $slot] 1]}
+        }
+    }
+
+    method FloatForm {kind word} {
+        if {![my IsPointer $word]} {
+            return [memview::sbcl::floatForm $kind [expr {$word >> 32}]]
+        }
+        my RawNumber [my FloatAddress $word $kind] $kind
+    }
+
+    # Decimal digits take quadratic time.
+    method BignumForm {bignum} {
+        set bits [expr {([my Length $bignum] - 1) * 8 * $W}]
+        if {$bits > min(4 * $Bounds(characters), 65536) || $Bounds(objects) < 0 && $bits > 256} {
+            return [my Unreadable $bignum BIGNUM of $bits bits]
+        }
+        incr Bounds(objects) [expr {-$bits / 64 * ($bits > 256)}]
+        my Integer $bignum
+    }
+
+    method UnknownForm {word} {
+        if {[my IsPointer $word]} {
+            return [my Unreadable $word [my TagName $word] to the unknown header \
+                [format #x%llX [my Header $word]]]
+        }
+        format "#<[expr {[my HeaderName $word] eq {} ? {unknown immediate} : {header}}] #x%llX>" $word
+    }
+
+    method SystemForm {kind word depth} {
+        set type [my KindName $kind]
+        if {$depth <= 0} {
+            return [my Unreadable $word $type]
+        }
+        incr depth -1
+        switch -glob $kind {
+            fdefn {return "#<SB-KERNEL:FDEFN [my Form [my Field $word fdefn.name] $depth]>"}
+            value-cell {my Unreadable $word value cell [my Form [my Ref $word 1] $depth]}
+            sap {format {#.(SB-SYS:INT-SAP #X%08llX)} [my Word [expr {[my Base $word] + $W}]]}
+            code-header {my Unreadable $word code [my Form [my CodeName $word] $depth]}
+            weak-pointer {
+                set value [my Field $word weak-pointer.value]
+                if {![my IsPointer $value] && [my Kind $value] eq "unbound-marker"} {
+                    return "#<broken weak pointer>"
+                }
+                return "#<weak pointer: [my Form $value $depth]>"
+            }
+            simd-pack* {
+                set lanes [lrange [my Words [my Base $word] [my Length $word]] 2 end]
+                return "#<$type [join [lmap lane $lanes {format %016llX $lane}]]>"
+            }
+            default {my Unreadable $word $type}
+        }
+    }
+
+    method IsFull {count} {
+        expr {$count >= $Bounds(length) || $Bounds(objects) <= 0}
+    }
+
+    # A cons in the middle of a list may need a label too, and then starts a dotted tail.
+    method ListForm {list depth} {
+        set conses {}
+        set forms {}
+        for {set rest $list} {$rest != $Nil} {set rest [my Cdr $rest]} {
+            if {[llength $conses] && ([dict exists $Open $rest] || ![my IsReadableCons $rest])} {
+                lappend forms ". [my Form $rest $depth]"
+                break
+            }
+            if {[my IsFull [llength $forms]]} {
+                lappend forms ...
+                break
+            }
+            if {[llength $conses]} {
+                dict set Open $rest {}
+            }
+            lappend conses $rest
+            lappend forms [my Form [my Car $rest] $depth]
+        }
+        set closing )
+        for {set i 1} {$i < [llength $conses]} {incr i} {
+            set label [my Close [lindex $conses $i]]
+            if {$label ne {}} {
+                lset forms $i ". ${label}([lindex $forms $i]"
+                append closing )
+            }
+        }
+        return ([join $forms]$closing
+    }
+
+    method IsReadableCons {word} {
+        try {
+            expr {[my IsCons $word] && [my Kind $word] eq "cons"}
+        } trap {MEMVIEW FAULT} {} {
+            return 0
+        }
+    }
+
+    method ArrayForm {array depth} {
+        lassign [my ArrayContents $array] vector start dimensions
+        set kind [my Kind $vector]
+        if {$kind eq "simple-array-nil"} {
+            return [my Unreadable $array (ARRAY NIL ($dimensions))]
+        }
+        if {[llength $dimensions] != 1} {
+            return #[llength $dimensions]A[my RowsForm $vector $start $dimensions $depth]
+        }
+        switch -glob $kind {
+            *-string {my StringForm $vector $start $dimensions}
+            *-bit-vector {my BitsForm $vector $start $dimensions}
+            default {expr {$depth > 0 ? "#[my RowsForm $vector $start $dimensions $depth]" : "#"}}
+        }
+    }
+
+    # How many of some characters there is room for. They count towards the bound on objects.
+    method TakeCharacters {length} {
+        set count [expr {min($length, $Bounds(characters), 80 + 32 * max($Bounds(objects), 0))}]
+        incr Bounds(objects) [expr {-($count / 32)}]
+        return $count
+    }
+
+    method StringForm {string start length} {
+        set count [my TakeCharacters $length]
+        set text [string map {\" \\\" \\ \\\\} [my String $string $count $start]]
+        return \"$text[expr {$count < $length ? "..." : ""}]\"
+    }
+
+    method BitsForm {vector start length} {
+        set count [my TakeCharacters $length]
+        set skip [expr {$start % 8}]
+        set bytes [memview::read $Target [expr {[my VectorData $vector] + $start / 8}] bytes \
+            [expr {($skip + $count + 7) / 8}]]
+        binary scan $bytes b* bits
+        return #*[string range $bits $skip [expr {$skip + $count - 1}]][expr {$count < $length ? "..." : ""}]
+    }
+
+    method RowsForm {vector start dimensions depth} {
+        if {![llength $dimensions]} {
+            if {[my Kind $vector] eq "simple-vector"} {
+                return [my Form [my Ref $vector [expr {2 + $start}]] $depth]
+            }
+            incr Bounds(objects) -1
+            return [my RawElement $vector $start]
+        }
+        if {$depth <= 0} {
+            return #
+        }
+        set inner [lassign $dimensions count]
+        set stride [tcl::mathop::* {*}$inner]
+        set forms {}
+        for {set i 0} {$i < $count && ![my IsFull $i]} {incr i} {
+            incr Bounds(objects) [expr {-([llength $inner] > 0)}]
+            lappend forms [my RowsForm $vector [expr {$start + $i * $stride}] $inner [expr {$depth - 1}]]
+        }
+        return ([join [concat $forms [if {$i < $count} {list ...}]]])
+    }
+
+    method FunctionForm {kind function} {
+        set name [my FunctionName [my SimpleFunOf $function]]
+        set form [my NameForm $name]
+        if {$kind eq "closure" || [string match "(LAMBDA *" $form]} {
+            return [my Unreadable $function FUNCTION $form]
+        }
+        return "#<FUNCTION $form>"
+    }
+
+    # A function's name, in which an empty lambda list is ().
+    method NameForm {name} {
+        regsub {^\(LAMBDA NIL\M} [my Form $name 6] {(LAMBDA ()}
+    }
+
+    # SBCL's own structures print unreadably. Most have a name that says more than their slots.
+    method InstanceForm {object depth} {
+        set layout [my LayoutOf $object]
+        set type [my LayoutName $layout]
+        set ancestors [my Ancestors $layout]
+        if {"COMMON-LISP:PATHNAME" in $ancestors} {
+            return [my PathnameForm $object]
+        }
+        if {[my IsHashTable $object]} {
+            set test [my FunctionName [my SimpleFunOf [my Slot $object TEST-FUN]]]
+            return [my Unreadable $object HASH-TABLE :TEST [my Form $test 2] :COUNT [my HashCount $object]]
+        }
+        if {[my IsPackage $object]} {
+            return "#<PACKAGE [my Form [my Slot $object %NAME] 1]>"
+        }
+        if {![regexp {^(SB-|COMMON-LISP:)} [lindex $ancestors 0]]} {
+            if {[my Metatype $layout] eq "structure"} {
+                return [expr {$depth > 0 ? [my StructureForm $object $type [incr depth -1]] : "#"}]
+            }
+            return [my Unreadable $object $type]
+        }
+        set name [if {$depth > 0} {my SystemName $object}]
+        my Unreadable $object $type [if {$name ni [list {} $Nil]} {my Form $name [expr {min($depth - 1, 2)}]}]
+    }
+
+    method SystemName {object} {
+        if {[my HasSlot $object CLASSOID] && [my HasSlot $object INHERITS]} {
+            return [my LayoutSymbol $object]
+        }
+        try {
+            my NamedSlot $object NAME %NAME
+        } trap {MEMVIEW FORMAT} {} {}
+    }
+
+    method StructureForm {structure type depth} {
+        set forms [list $type]
+        foreach slot [my DeclaredSlots $structure] {
+            lassign $slot name address rawType
+            if {[my IsFull [llength $forms]]} {
+                lappend forms ...
+                break
+            }
+            lappend forms ":[memview::sbcl::token $name] [if {$rawType eq {}} {
+                my Form [my Follow [my Word $address]] $depth
+            } else {
+                my RawNumber $address $rawType
+            }]"
+        }
+        return #S([join $forms])
+    }
+
+    # A namestring is kept only once it has been asked for.
+    method PathnameForm {pathname} {
+        set text [my NamedSlot $pathname NAMESTRING]
+        if {$text ne {} && [my IsString $text]} {
+            return #P[my Form $text 1]
+        }
+        set directory [my Slot $pathname DIRECTORY DIR+HASH]
+        if {[my IsCons $directory] && [my IsCons [my Car $directory]]} {
+            set directory [my Car $directory]
+        }
+        set parts [lmap part [my List $directory 64] {my PathnamePart $part /}]
+        lappend parts [my PathnamePart [my Slot $pathname NAME]]
+        set type [my PathnamePart [my Slot $pathname TYPE]]
+        return #P\"[string map {\" \\\"} [join $parts {}][expr {$type eq {} ? "" : "."}]$type]\"
+    }
+
+    method PathnamePart {part {separator {}}} {
+        if {[my IsString $part]} {
+            return [my String $part]$separator
+        }
+        switch [if {[my IsSymbol $part]} {my SymbolName $part}] {
+            NIL - RELATIVE - UNSPECIFIC {}
+            ABSOLUTE {return /}
+            UP - BACK {return ../}
+            WILD-INFERIORS {return **/}
+            default {return *$separator}
+        }
+    }
+}
