@@ -31,7 +31,7 @@ typedef struct {
     char message[1024];
 } MvError;
 
-#ifdef __MINGW32__
+#if defined(__MINGW32__) && !defined(__clang__)
 #define MV_PRINTF(string, first) __attribute__((format(gnu_printf, string, first)))
 #else
 #define MV_PRINTF(string, first) __attribute__((format(printf, string, first)))

@@ -83,10 +83,21 @@ MvGetList(MvCall *callPtr, Tcl_Obj *listObj, Tcl_Size *countPtr, Tcl_Obj ***elem
            MvFail(&callPtr->error, MV_USAGE, "\"%.60s\" is not a list", Tcl_GetString(listObj));
 }
 
+/* The platform layer's paths are in the system's encoding, which Tcl calls NULL, or in UTF-8. */
+#ifdef _WIN32
+#define PATH_ENCODING "utf-8"
+#else
+#define PATH_ENCODING NULL
+#endif
+
 const char *
 MvGetPath(Tcl_Obj *pathObj, Tcl_DString *bufferPtr)
 {
-    return Tcl_UtfToExternalDString(NULL, Tcl_GetString(pathObj), -1, bufferPtr);
+    Tcl_Encoding encoding = Tcl_GetEncoding(NULL, PATH_ENCODING);
+    const char *path = Tcl_UtfToExternalDString(encoding, Tcl_GetString(pathObj), -1, bufferPtr);
+
+    Tcl_FreeEncoding(encoding);
+    return path;
 }
 
 Tcl_Obj *
@@ -101,30 +112,28 @@ MvNewUnsignedObj(uint64_t value)
 }
 
 static Tcl_Obj *
-NewDecodedObj(Tcl_Encoding encoding, const char *text, Tcl_Size size)
+NewDecodedObj(const char *encodingName, const char *text, Tcl_Size size)
 {
+    Tcl_Encoding encoding = Tcl_GetEncoding(NULL, encodingName);
     Tcl_DString buffer;
 
     Tcl_ExternalToUtfDString(encoding, text == NULL ? "" : text, text == NULL ? 0 : size, &buffer);
     Tcl_Obj *textObj = Tcl_NewStringObj(Tcl_DStringValue(&buffer), Tcl_DStringLength(&buffer));
     Tcl_DStringFree(&buffer);
+    Tcl_FreeEncoding(encoding);
     return textObj;
 }
 
 Tcl_Obj *
 MvNewTextObj(const char *text, Tcl_Size size)
 {
-    Tcl_Encoding encoding = Tcl_GetEncoding(NULL, "utf-8");
-    Tcl_Obj *textObj = NewDecodedObj(encoding, text, size);
-
-    Tcl_FreeEncoding(encoding);
-    return textObj;
+    return NewDecodedObj("utf-8", text, size);
 }
 
 Tcl_Obj *
 MvNewPathObj(const char *path)
 {
-    return NewDecodedObj(NULL, path, -1);
+    return NewDecodedObj(PATH_ENCODING, path, -1);
 }
 
 void
