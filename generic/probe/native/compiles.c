@@ -1,0 +1,95 @@
+/*
+ * Noticing that code is compiled. An interpreter calls its optimiser on each script, and enters
+ * all new bytecode, of expressions too, in its table of lines. Both calls are through pointers.
+ */
+#include "probe/native/profile.h"
+
+#include <tclCompile.h>
+
+static _Thread_local struct {
+    void (*optimize)(void *envPtr);
+    Tcl_HashEntry *(*createEntry)(Tcl_HashTable *tablePtr, const char *key, int *isNewPtr);
+    const char *script; /* The source last optimised, until its bytecode is entered. */
+    bool isFile;
+    int depth; /* How much of the thread's muting is for the compiler's own work. */
+} compiler;
+
+MV_HOOK(Compile, "TclSetByteCodeFromAny", MV_FROM_CORE, tclIntStubsPtr->tclSetByteCodeFromAny);
+MV_HOOK(Substitute, "Tcl_NRSubstObj", MV_FROM_CORE, tclStubsPtr->tcl_NRSubstObj);
+
+MvHook *const mvCompileHooks[] = {&CompileHook, &SubstituteHook, NULL};
+
+/* The compiler builds constant lists and dicts and makes their strings. No script can avoid it. */
+static int
+Compile(Tcl_Interp *interp, Tcl_Obj *scriptObj, CompileHookProc *hookProc, void *data)
+{
+    Tcl_GetString(scriptObj);
+    compiler.depth++;
+    mvWatches.muted++;
+    int code = MV_ORIGINAL(Compile)(interp, scriptObj, hookProc, data);
+
+    mvWatches.muted--;
+    compiler.depth--;
+    return code;
+}
+
+/* [subst] compiles its text, which is data. This returns before that code runs. */
+static int
+Substitute(Tcl_Interp *interp, Tcl_Obj *textObj, int flags)
+{
+    Tcl_GetString(textObj);
+    mvWatches.muted++;
+    int code = MV_ORIGINAL(Substitute)(interp, textObj, flags);
+
+    mvWatches.muted--;
+    return code;
+}
+
+static void
+Optimize(void *data)
+{
+    const CompileEnv *envPtr = data;
+
+    compiler.script = envPtr->source;
+    compiler.isFile = envPtr->extCmdMapPtr->type == TCL_LOCATION_SOURCE &&
+                      envPtr->iPtr->invokeCmdFramePtr == NULL;
+    if (compiler.optimize != NULL) {
+        compiler.optimize(data);
+    }
+}
+
+static Tcl_HashEntry *
+CreateEntry(Tcl_HashTable *tablePtr, const char *key, int *isNewPtr)
+{
+    const ByteCode *codePtr = (const ByteCode *)key;
+    bool isScript = codePtr->source == compiler.script;
+
+    compiler.script = NULL;
+
+    /* Code without source is a constant that the compiler is folding. */
+    if (mvWatches.muted == compiler.depth && codePtr->numSrcBytes > 0 &&
+        !(isScript && compiler.isFile)) {
+        MvCountCompile(*codePtr->interpHandle, isScript ? "bytecode" : "exprcode", codePtr);
+    }
+    return compiler.createEntry(tablePtr, key, isNewPtr);
+}
+
+void
+MvHookCompiler(Tcl_Interp *interp)
+{
+    Interp *iPtr = (Interp *)interp;
+
+    compiler.optimize = iPtr->extra.optimizer;
+    compiler.createEntry = iPtr->lineBCPtr->createProc;
+    iPtr->extra.optimizer = Optimize;
+    iPtr->lineBCPtr->createProc = CreateEntry;
+}
+
+void
+MvUnhookCompiler(Tcl_Interp *interp)
+{
+    Interp *iPtr = (Interp *)interp;
+
+    iPtr->extra.optimizer = compiler.optimize;
+    iPtr->lineBCPtr->createProc = compiler.createEntry;
+}

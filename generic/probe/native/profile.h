@@ -1,0 +1,63 @@
+/*
+ * The shimmer profiler: hooks that notice events, and the profiles that count them. What is worth
+ * reporting, and what to advise, is decided in library/profile.
+ */
+#ifndef MV_PROBE_PROFILE_H
+#define MV_PROBE_PROFILE_H
+
+#include "probe/native/watch.h"
+
+/* Events with the same fields are counted together. The strings are static. */
+typedef struct {
+    const MvSite *sitePtr;
+    const char *kind, *from, *to;
+    const char *detail; /* "slice" of a copy, "borrowed" of a conversion; or "". */
+} MvEvent;
+
+/* The types that are hooked. They are the same for every interpreter. */
+typedef struct {
+    const Tcl_ObjType *list, *dict, *string, *bytearray, *regexp, *integer, *real;
+} MvValueTypes;
+
+extern MvValueTypes mvTypes;
+
+#define MV_PURE_STRING "pure string"
+
+/* The running interpreter, if a profile of it wants events of this size; or NULL. */
+Tcl_Interp *MvProfiled(size_t size);
+
+/* Counts an event in each profile of the interpreter that wants its size. */
+void MvCountEvent(Tcl_Interp *interp, const MvEvent *eventPtr, size_t size);
+
+/* Counts a copy that is being made now, and looks for who else holds the value. */
+void MvCountCopy(Tcl_Obj *valueObj, const char *type, const char *detail, size_t size);
+
+/* The elements or bytes of a value, which is not changed. */
+size_t MvValueSize(Tcl_Obj *valueObj);
+
+/* converts.c: conversions, parsing, and strings being made. */
+extern MvHook *const mvConversionHooks[];
+extern MvHook *const mvParsingHooks[];
+void MvFindValueTypes(void);
+
+/* Counts the last conversion, which waits until its new type is known. */
+void MvSettleConversion(void);
+
+/* copies.c */
+extern MvHook *const mvCopyHooks[];
+
+/* compiles.c. It counts through the interpreter's own pointers, which any build of Tcl has. */
+extern MvHook *const mvCompileHooks[];
+void MvHookCompiler(Tcl_Interp *interp);
+void MvUnhookCompiler(Tcl_Interp *interp);
+
+/* Counts the compiling of some code, unless that was worth doing: see the definition. */
+void MvCountCompile(Tcl_Interp *interp, const char *type, const void *codePtr);
+
+/*
+ * sharers.c: a new list of the variables that share a value's contents, nearest first. Each is a
+ * dict of `name function how`, where `how` is local, caller, global, element or argument.
+ */
+Tcl_Obj *MvFindSharers(Tcl_Interp *interp, Tcl_Obj *valueObj);
+
+#endif

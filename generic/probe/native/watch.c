@@ -1,0 +1,305 @@
+/*
+ * The life of a watch, and commands that run a script under one.
+ */
+#include "probe/native/watch.h"
+
+#include <stdlib.h>
+
+_Thread_local MvWatches mvWatches;
+
+/* Every evaluation passes through this function, so it tells which interpreter is running. */
+MV_HOOK(RunCallbacks, "TclNRRunCallbacks", MV_FROM_CORE, tclIntStubsPtr->tclNRRunCallbacks);
+
+static MvHook *const commonHooks[] = {&RunCallbacksHook, NULL};
+
+static int
+RunCallbacks(Tcl_Interp *interp, int code, NRE_callback *rootPtr)
+{
+    Tcl_Interp *outer = mvWatches.running;
+
+    mvWatches.running = interp;
+    code = MV_ORIGINAL(RunCallbacks)(interp, code, rootPtr);
+    mvWatches.running = outer;
+    return code;
+}
+
+bool
+MvWatchesKnowInterp(void)
+{
+    return MvHooksDivertCore(commonHooks);
+}
+
+/*
+ * An evaluation that began before the hooks did leaves `running` stale when it returns. Then its
+ * interpreter is idle, which the count of levels shows.
+ */
+MvWatch *
+MvNextWatcher(const MvWatchKind *kindPtr, const MvWatch *previousPtr)
+{
+    const MvWatches *watchesPtr = &mvWatches;
+    MvWatch *watchPtr = previousPtr == NULL ? watchesPtr->firstPtr : previousPtr->nextPtr;
+
+    for (; watchPtr != NULL && watchesPtr->muted == 0; watchPtr = watchPtr->nextPtr) {
+        const Interp *iPtr = (Interp *)watchPtr->interp;
+
+        if (watchPtr->kindPtr == kindPtr && watchPtr->interp == watchesPtr->running &&
+            (iPtr->numLevels > 0 || iPtr->cmdFramePtr != NULL || TOP_CB(iPtr) != NULL)) {
+            return watchPtr;
+        }
+    }
+    return NULL;
+}
+
+const MvSite *
+MvWatchedScriptSite(Tcl_Interp *interp, const char *script, size_t size)
+{
+    mvWatches.muted++;
+    const MvSite *sitePtr = MvScriptSite(&mvWatches.sites, interp, script, size);
+
+    mvWatches.muted--;
+    return sitePtr;
+}
+
+static void
+ReleaseHooks(const MvWatchKind *kindPtr, MvHook *const *const *end)
+{
+    for (MvHook *const *const *next = kindPtr->hookLists; next != end && *next != NULL; next++) {
+        MvReleaseHooks(*next);
+    }
+    MvReleaseHooks(commonHooks);
+}
+
+static bool
+AcquireHooks(const MvWatchKind *kindPtr, MvError *errorPtr)
+{
+    if (!MvAcquireHooks(commonHooks, errorPtr)) {
+        return false;
+    }
+    for (MvHook *const *const *next = kindPtr->hookLists; *next != NULL; next++) {
+        if (!MvAcquireHooks(*next, errorPtr)) {
+            ReleaseHooks(kindPtr, next);
+            return false;
+        }
+    }
+    return true;
+}
+
+static void
+EndWithThread(void *data)
+{
+    MvEndWatch(data);
+}
+
+static void
+EndWithInterp(void *data, Tcl_Interp *interp)
+{
+    (void)interp;
+    MvEndWatch(data);
+}
+
+MvWatch *
+MvStartWatch(MvCall *callPtr, const MvWatchKind *kindPtr)
+{
+    MvWatch *watchPtr = calloc(1, kindPtr->size);
+
+    if (watchPtr == NULL) {
+        MvSetError(&callPtr->error, MV_LIMIT, "out of memory");
+        return NULL;
+    }
+    if (mvWatches.sites.bytecodeEngine == 0) {
+        mvWatches.sites.bytecodeEngine = MvFindBytecodeEngine(callPtr->interp);
+    }
+    if (!AcquireHooks(kindPtr, &callPtr->error)) {
+        free(watchPtr);
+        return NULL;
+    }
+    *watchPtr = (MvWatch){kindPtr, callPtr->interp, ++mvWatches.started, mvWatches.firstPtr};
+    mvWatches.firstPtr = watchPtr;
+    Tcl_CallWhenDeleted(callPtr->interp, EndWithInterp, watchPtr);
+    Tcl_CreateThreadExitHandler(EndWithThread, watchPtr);
+    return watchPtr;
+}
+
+void
+MvEndWatch(MvWatch *watchPtr)
+{
+    MvWatch **linkPtr = &mvWatches.firstPtr;
+
+    while (*linkPtr != watchPtr) {
+        linkPtr = &(*linkPtr)->nextPtr;
+    }
+    *linkPtr = watchPtr->nextPtr;
+    Tcl_DontCallWhenDeleted(watchPtr->interp, EndWithInterp, watchPtr);
+    Tcl_DeleteThreadExitHandler(EndWithThread, watchPtr);
+    watchPtr->kindPtr->end(watchPtr);
+    ReleaseHooks(watchPtr->kindPtr, NULL);
+    free(watchPtr);
+    if (mvWatches.firstPtr == NULL) {
+        MvFreeSites(&mvWatches.sites);
+    }
+}
+
+static MvWatch *
+FindWatch(Tcl_Interp *interp, Tcl_Obj *idObj)
+{
+    MvWatch *watchPtr = mvWatches.firstPtr;
+    Tcl_WideInt id = 0;
+
+    Tcl_GetWideIntFromObj(NULL, idObj, &id);
+    while (watchPtr != NULL && (watchPtr->id != id || watchPtr->interp != interp)) {
+        watchPtr = watchPtr->nextPtr;
+    }
+    return watchPtr;
+}
+
+MvWatch *
+MvGetWatch(MvCall *callPtr, Tcl_Obj *idObj, const MvWatchKind *kindPtr)
+{
+    MvWatch *watchPtr = FindWatch(callPtr->interp, idObj);
+
+    if (watchPtr == NULL || (kindPtr != NULL && watchPtr->kindPtr != kindPtr)) {
+        MvSetError(&callPtr->error, MV_NOTFOUND, "no watch \"%s\"", Tcl_GetString(idObj));
+        return NULL;
+    }
+    return watchPtr;
+}
+
+/* Implements [engine::unwatch id]. */
+static int
+UnwatchCmd(MvCall *callPtr)
+{
+    MvWatch *watchPtr = MvGetWatch(callPtr, callPtr->objv[0], NULL);
+
+    if (watchPtr == NULL) {
+        return MvRaise(callPtr);
+    }
+    MvEndWatch(watchPtr);
+    return TCL_OK;
+}
+
+/* The value of a key in a watcher's plan, or NULL. */
+static Tcl_Obj *
+PlanEntry(Tcl_Obj *planObj, const char *key)
+{
+    Tcl_Obj *keyObj = Tcl_NewStringObj(key, -1);
+    Tcl_Obj *valueObj = NULL;
+
+    Tcl_DictObjGet(NULL, planObj, keyObj, &valueObj);
+    MvDiscard(keyObj);
+    return valueObj;
+}
+
+static int
+EvalMuted(Tcl_Interp *interp, Tcl_Obj *commandObj)
+{
+    mvWatches.muted++;
+    int code = Tcl_EvalObjEx(interp, commandObj, 0);
+
+    mvWatches.muted--;
+    return code;
+}
+
+/* Tcl calls this however the script ends, even when its coroutine is deleted. */
+static int
+AfterScript(void *data[], Tcl_Interp *interp, int code)
+{
+    Tcl_Obj *planObj = data[0];
+    Tcl_Obj *nameObj = PlanEntry(planObj, "resultvar");
+
+    if (code == TCL_OK && nameObj != NULL &&
+        !Tcl_ObjSetVar2(interp, nameObj, NULL, Tcl_GetObjResult(interp), TCL_LEAVE_ERR_MSG)) {
+        code = TCL_ERROR;
+    }
+    if (code == TCL_OK) {
+        code = EvalMuted(interp, PlanEntry(planObj, "report"));
+    }
+    MvWatch *watchPtr = FindWatch(interp, PlanEntry(planObj, "watch"));
+
+    if (watchPtr != NULL) {
+        MvEndWatch(watchPtr);
+    }
+    Tcl_DecrRefCount(planObj);
+    return code;
+}
+
+/* The index of the last word as it is written, which an ensemble or an alias may have moved. */
+static int
+LastWord(const CmdFrame *invokerPtr)
+{
+    CmdFrame frame = *invokerPtr;
+
+    if (frame.type == TCL_LOCATION_BC) {
+        TclGetSrcInfoForPc(&frame);
+        if (frame.type == TCL_LOCATION_SOURCE) {
+            Tcl_DecrRefCount(frame.data.eval.path);
+        }
+    }
+    return frame.nline > 0 ? frame.nline - 1 : 0;
+}
+
+static int
+AskPlanner(Tcl_Interp *interp, Tcl_Obj *plannerObj, int objc, Tcl_Obj *const objv[])
+{
+    mvWatches.muted++;
+    Tcl_Obj *commandObj = Tcl_DuplicateObj(plannerObj);
+
+    Tcl_ListObjReplace(NULL, commandObj, INT_MAX, 0, objc, objv);
+    mvWatches.muted--;
+    return EvalMuted(interp, commandObj);
+}
+
+static int
+WatcherNR(void *data, Tcl_Interp *interp, int objc, Tcl_Obj *const objv[])
+{
+    int code = AskPlanner(interp, data, objc - 1, objv + 1);
+
+    if (code != TCL_OK) {
+        return code;
+    }
+    Tcl_Obj *planObj = Tcl_GetObjResult(interp);
+    const CmdFrame *invokerPtr = ((Interp *)interp)->cmdFramePtr;
+
+    mvWatches.running = interp;
+    if (PlanEntry(planObj, "watch") == NULL) {
+        Tcl_SetObjResult(interp, PlanEntry(planObj, "result"));
+        return TCL_OK;
+    }
+    Tcl_IncrRefCount(planObj);
+    Tcl_ResetResult(interp);
+    Tcl_NRAddCallback(interp, AfterScript, planObj, NULL, NULL, NULL);
+    return TclNREvalObjEx(interp, objv[objc - 1], 0, invokerPtr,
+                          invokerPtr == NULL ? 0 : LastWord(invokerPtr));
+}
+
+static int
+Watcher(void *data, Tcl_Interp *interp, int objc, Tcl_Obj *const objv[])
+{
+    return Tcl_NRCallObjProc(interp, WatcherNR, data, objc, objv);
+}
+
+static void
+FreeWatcher(void *data)
+{
+    Tcl_DecrRefCount((Tcl_Obj *)data);
+}
+
+/*
+ * Implements [engine::watcher name planner], which makes a command that can run its last word as
+ * [catch] would: with its lines, in the caller's frame, free to yield. A proc cannot. The command
+ * passes its words to the planner, which returns a dict: either the command's `result`; or a
+ * `watch` to end after the script, the command that gives the `report`, and any `resultvar`.
+ */
+static int
+WatcherCmd(MvCall *callPtr)
+{
+    Tcl_IncrRefCount(callPtr->objv[1]);
+    Tcl_NRCreateCommand(callPtr->interp, Tcl_GetString(callPtr->objv[0]), Watcher, WatcherNR,
+                        callPtr->objv[1], FreeWatcher);
+    return TCL_OK;
+}
+
+MV_COMMANDS(Watch) = {
+    {"engine::watcher", WatcherCmd, "name planner", 2, 2, NULL},
+    {"engine::unwatch", UnwatchCmd, "id", 1, 1, NULL},
+    {0},
+};

@@ -1,0 +1,54 @@
+/*
+ * A watch records what one interpreter does between two moments. Hooks run in every thread and
+ * for every interpreter: this is how they learn whether anyone is watching.
+ */
+#ifndef MV_PROBE_WATCH_H
+#define MV_PROBE_WATCH_H
+
+#include "probe/native/hooks.h"
+#include "probe/native/site.h"
+
+typedef struct MvWatch MvWatch;
+
+typedef struct {
+    size_t size;                     /* Of a struct that begins with an MvWatch. */
+    MvHook *const *const *hookLists; /* Ends with NULL. */
+    void (*end)(MvWatch *watchPtr);  /* Frees what the struct holds. The watch is unlisted. */
+} MvWatchKind;
+
+struct MvWatch {
+    const MvWatchKind *kindPtr;
+    Tcl_Interp *interp;
+    Tcl_WideInt id;
+    MvWatch *nextPtr;
+};
+
+typedef struct {
+    MvWatch *firstPtr; /* Newest first. They need not end in that order. */
+    Tcl_WideInt started;
+    Tcl_Interp *running;
+    int muted; /* While it is not zero, what happens is memview's own doing. */
+    MvSites sites;
+} MvWatches;
+
+/* Those of this thread. */
+extern _Thread_local MvWatches mvWatches;
+
+/* A zeroed watch of the call's interpreter, with its hooks in place; or NULL. */
+MvWatch *MvStartWatch(MvCall *callPtr, const MvWatchKind *kindPtr);
+void MvEndWatch(MvWatch *watchPtr);
+
+/* The watch that an id names, or NULL. Any kind will do if kindPtr is NULL. */
+MvWatch *MvGetWatch(MvCall *callPtr, Tcl_Obj *idObj, const MvWatchKind *kindPtr);
+
+/* The next watch of a kind that should record what is now happening. NULL asks for the first. */
+MvWatch *MvNextWatcher(const MvWatchKind *kindPtr, const MvWatch *previousPtr);
+
+/* Whether the other interpreters of this thread can be told from a watched one. */
+bool MvWatchesKnowInterp(void);
+
+/* For a hook, which must not be seen by hooks itself: as MvScriptSite and MvCurrentSite. */
+const MvSite *MvWatchedScriptSite(Tcl_Interp *interp, const char *script, size_t size);
+#define MvWatchedSite(interp) MvWatchedScriptSite(interp, NULL, 0)
+
+#endif

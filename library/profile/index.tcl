@@ -1,0 +1,14 @@
+autoload profile/shimmers shimmers
+
+namespace eval ::memview::profile {}
+
+proc ::memview::profile::Plan {name args} {
+    ::memview::core::require profile/$name
+    ${name}::plan $args
+}
+
+# A proc cannot keep the lines of a script that it is passed, so these become C commands, which ask
+# a planner what to do. Where there are no hooks they stay as they are defined, and refuse.
+if {[namespace which ::memview::engine::watcher] ne {}} {
+    memview::engine::watcher ::memview::shimmers {::memview::profile::Plan shimmers}
+}

@@ -1,0 +1,74 @@
+# What shimmers and leakcheck share: their words, their plans, and lines of source.
+
+::memview::core::require core/command core/text
+
+namespace eval ::memview::profile {
+    namespace path ::memview::core
+
+    variable resultOption {-resultvar {VARIABLE {} "store the script's result in this variable"}}
+}
+
+proc ::memview::profile::refuse {name args} {
+    throw {MEMVIEW UNSUPPORTED} \
+        "$name hooks Tcl through its ELF tables, which this platform lacks: run it on Linux"
+}
+
+proc ::memview::profile::wrongWords {name {otherForms {}}} {
+    throw {MEMVIEW USAGE} "wrong # args: should be \"memview::$name [usage $name]\"$otherForms"
+}
+
+proc ::memview::profile::readOptions {name words} {
+    set definition [definition $name]
+    settleLimit $definition [parseOptions [dict get $definition options] $words]
+}
+
+# What engine::watcher needs in order to run a script under a watch, and then report.
+proc ::memview::profile::scriptPlan {watch options report} {
+    set plan [dict create watch $watch report $report]
+    if {"-resultvar" in [dict get $options given]} {
+        dict set plan resultvar [dict get $options -resultvar]
+    }
+    return $plan
+}
+
+proc ::memview::profile::ReadLines {path} {
+    if {![file isfile $path] || ![file readable $path]} {
+        return
+    }
+    set channel [open $path]
+    try {
+        split [read $channel] \n
+    } finally {
+        close $channel
+    }
+}
+
+# Gives each row the text of its line as `source`; that of its command if the file cannot be read.
+proc ::memview::profile::withSource {rows} {
+    set files {}
+    lmap row $rows {
+        set path [dict get $row file]
+        if {![dict exists $files $path]} {
+            dict set files $path [ReadLines $path]
+        }
+        set text {}
+        if {[dict get $row line] ne {}} {
+            set text [lindex [dict get $files $path] [dict get $row line]-1]
+        }
+        if {$text eq {}} {
+            set text [lindex [split [dict get $row command] \n] 0]
+        }
+        dict replace [dict remove $row command] source [string trim $text]
+    }
+}
+
+# Such as "app.tcl:12 in ::run".
+proc ::memview::profile::placeText {row} {
+    set file [lindex [split [dict get $row file] /] end]
+    set line [dict get $row line]
+    set place [expr {$line eq {} ? $file : $file eq {} ? "line $line" : "$file:$line"}]
+    if {[dict get $row function] ne {}} {
+        append place " in [dict get $row function]"
+    }
+    string trim $place
+}
