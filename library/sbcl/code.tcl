@@ -65,8 +65,7 @@ oo::define ::memview::sbcl::Lisp {
             set end [expr {[my Base $code] + [my Length $code] * $W - 4}]
             lmap offset [lreverse [memview::read $Target [expr {$end - 4 * $count}] u32 $count]] {
                 set function [expr {[my Instructions $code] + $offset + $FunTag}]
-                if {$function >= $start + $FunTag || $offset & $LowMask
-                        || [my Kind $function] ne "simple-fun"} {
+                if {$function >= $start + $FunTag || [my Kind $function] ne "simple-fun"} {
                     break
                 }
                 set function

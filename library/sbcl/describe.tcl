@@ -8,6 +8,9 @@ namespace eval ::memview::sbcl {
         simple-fun.self funcallable-instance.trampoline funcallable-instance.instword?
     }
 
+    # The primitive objects whose last slot repeats.
+    variable openEnded {array bignum closure code funcallable-instance instance}
+
     # How many words are shown of an object whose header is not known.
     variable unknownWords 8
 
@@ -85,8 +88,7 @@ oo::define ::memview::sbcl::Lisp {
     method WordName {primitive index} {
         set slots [if {[info exists Primitives($primitive)]} {set Primitives($primitive)}]
         set last [lindex [dict keys $slots] end]
-        set repeats [expr {$primitive in {array bignum closure code funcallable-instance}}]
-        if {$repeats && $last ne {} && $index >= $last} {
+        if {$primitive in $::memview::sbcl::openEnded && $last ne {} && $index >= $last} {
             return "[string map {info value} [dict get $slots $last]]\[[expr {$index - $last}]\]"
         }
         expr {[dict exists $slots $index] ? [dict get $slots $index] : "\[$index\]"}
@@ -96,15 +98,27 @@ oo::define ::memview::sbcl::Lisp {
         set name [my WordName $primitive $index]
         set address [expr {($object == $Nil ? $Nil - $OtherTag : [my Base $object]) + $index * $W}]
         switch $primitive.$name {
-            symbol.name {return [my ObjectField $name $address [expr {[my Word $address] & $Learnt(nameMask)}]]}
+            symbol.name {return [my ObjectField $name $address [my NameString $object]]}
             closure.fun {return [my ObjectField $name $address [my SimpleFunOf $object]]}
         }
-        foreach pattern $::memview::sbcl::rawSlots {
-            if {[string match $pattern $primitive.$name]} {
-                return [my RawField $name $address [my RawSummary $primitive $name $address]]
-            }
+        if {[my IsRawSlot $primitive $name]} {
+            return [my RawField $name $address [my RawSummary $primitive $name $address]]
         }
         my ObjectField $name $address
+    }
+
+    # With no name, whether all of them are.
+    method IsRawSlot {primitive name} {
+        foreach pattern $::memview::sbcl::rawSlots {
+            if {[string match $pattern $primitive.$name]} {
+                return 1
+            }
+        }
+        return 0
+    }
+
+    method PrimitiveOf {kind} {
+        expr {[my IsArrayHeader $kind] ? "array" : [string tolower [my KindName $kind]]}
     }
 
     method RawSummary {primitive name address} {
@@ -116,9 +130,9 @@ oo::define ::memview::sbcl::Lisp {
     }
 
     method DescribePrimitive {object kind limit} {
-        set primitive [expr {[my IsArrayHeader $kind] ? "array" : [string tolower [my KindName $kind]]}]
+        set primitive [my PrimitiveOf $kind]
         set length [expr {$object == $Nil ? $Learnt(length.symbol) : [my Length $object]}]
-        if {$kind ni {bignum closure} && [info exists Learnt(length.$primitive)] && $primitive ne "array"} {
+        if {$primitive ni $::memview::sbcl::openEnded && [info exists Learnt(length.$primitive)]} {
             set length [expr {min($length, $Learnt(length.$primitive))}]
         }
         set fields [list [my HeaderField $object]]

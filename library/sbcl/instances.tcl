@@ -9,15 +9,18 @@ oo::define ::memview::sbcl::Lisp {
     method LayoutOf {object} {
         if {$Learnt(compact)} {
             set layout [expr {[my Header $object] >> 32}]
-        } elseif {![my IsInstance $object] && [info exists Offsets(funcallable-instance.layout)]} {
-            set layout [my Field $object funcallable-instance.layout]
         } else {
-            set layout [my Ref $object [expr {[my IsInstance $object] ? 1 : [my FirstIndex $object]}]]
+            set layout [my Ref $object [my LayoutIndex [my IsInstance $object]]]
         }
         if {![my IsInstance $layout]} {
             my Damaged $object "an instance with a layout"
         }
         return $layout
+    }
+
+    # The word that has the layout, where the header does not.
+    method LayoutIndex {isInstance} {
+        expr {$isInstance ? 1 : [my SlotIndex funcallable-instance layout]}
     }
 
     # The word, counted from the header, of the slot whose index is 0.
@@ -189,8 +192,7 @@ oo::define ::memview::sbcl::Lisp {
 
     # A CLOS object's first slot is a vector of its values.
     method SlotVector {object} {
-        set hasLayoutSlot [expr {!$Learnt(compact) && ([my IsInstance $object]
-                                 || ![info exists Offsets(funcallable-instance.layout)])}]
+        set hasLayoutSlot [expr {!$Learnt(compact) && [my IsInstance $object]}]
         set vector [my Ref $object [expr {[my FirstIndex $object] + $hasLayoutSlot}]]
         if {[my Kind $vector] ne "simple-vector"} {
             my Damaged $object "an instance with a vector of slots"

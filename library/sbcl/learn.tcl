@@ -57,7 +57,7 @@ oo::define ::memview::sbcl::Lisp {
         for {set slot 1} {$slot < 8} {incr slot} {
             set Offsets(symbol.name) [expr {$slot * $W - $OtherTag}]
             try {
-                set name [expr {[my Word [expr {$Nil + $Offsets(symbol.name)}]] & $Learnt(nameMask)}]
+                set name [my NameString $Nil]
                 lassign [my Words [my Base $name] 2] header length
                 if {[memview::read $Target [my VectorData $name] string 4] eq "NIL"} {
                     set Learnt(stringTag) [expr {$header & 0xff}]

@@ -69,7 +69,7 @@ oo::define ::memview::sbcl::Lisp {
     method ListRange {code address end} {
         set lines {}
         set targets {}
-        while {$address < $end} {
+        while {$address < $end && ![my IsPadding $address $end]} {
             set size [expr {min($end - $address, 256)}]
             set rows [memview::disassemble $Target $address $size [my Processor]]
             set whole [expr {$address + $size - ($address + $size < $end ? 16 : 0)}]
@@ -84,12 +84,17 @@ oo::define ::memview::sbcl::Lisp {
                     set address [my AfterTrap $code $address $end $targets]
                     break
                 }
-                if {$address >= $whole} {
+                if {$address >= $whole || [my IsPadding $address $end]} {
                     break
                 }
             }
         }
         return $lines
+    }
+
+    method IsPadding {address end} {
+        set size [expr {$end - $address}]
+        expr {$size < 32 && [string trim [memview::read $Target $address bytes $size] \0] eq {}}
     }
 
     # Code that is reached only through a table, or by a call from another function, is no target.

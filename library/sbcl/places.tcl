@@ -97,23 +97,29 @@ oo::define ::memview::sbcl::Lisp {
         return $value
     }
 
-    # A symbol's function or SETF function, or nothing. One that has no slot in the symbol has an
-    # fdefn among the symbol's info.
+    # A symbol's function or SETF function, or nothing.
     method FunctionOf {symbol {isSetf 0}} {
-        if {!$isSetf && [info exists Offsets(symbol.fdefn)]} {
-            set candidates [my Field $symbol symbol.fdefn]
-        } else {
-            set candidates [my InfoWords $symbol]
-        }
-        foreach word $candidates {
-            if {[my Kind $word] eq "fdefn" && [my IsCons [my Field $word fdefn.name]] == $isSetf
-                    && (!$isSetf || [my Print [my Car [my Field $word fdefn.name]] line] eq "SETF")} {
-                set word [my Field $word fdefn.fun]
-            } elseif {[llength $candidates] > 1} {
-                continue
+        set holder [my FunctionHolder $symbol $isSetf]
+        if {$holder ne {}} {
+            set function [my Field $holder [expr {$holder == $symbol ? "symbol.fdefn" : "fdefn.fun"}]]
+            if {($function & $LowMask) == $FunTag} {
+                return $function
             }
-            if {($word & $LowMask) == $FunTag} {
-                return $word
+        }
+    }
+
+    # The symbol itself, or an fdefn. One that has no slot in the symbol is among its info.
+    method FunctionHolder {symbol {isSetf 0}} {
+        if {!$isSetf && [info exists Offsets(symbol.fdefn)]} {
+            set word [my Field $symbol symbol.fdefn]
+            return [expr {[my Kind $word] eq "fdefn" ? $word : $symbol}]
+        }
+        foreach word [my InfoWords $symbol] {
+            if {[my Kind $word] eq "fdefn"} {
+                set name [my Field $word fdefn.name]
+                if {$isSetf ? [string match "(SETF *" [my Print $name line]] : $name == $symbol} {
+                    return $word
+                }
             }
         }
     }

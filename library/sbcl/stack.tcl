@@ -140,7 +140,11 @@ oo::define ::memview::sbcl::Lisp {
     # frame, and the callee's first instruction moves the return address into it.
     method CallerOf {position isRoutine} {
         if {![dict get $position exact]} {
-            return [my Caller $position]
+            return [if {[lindex [my SpaceOf [dict get $position pc]] 0] eq "static"} {
+                my CallbackCaller $position
+            } else {
+                my Caller $position
+            }]
         }
         dict with position {}
         if {$isRoutine || [my IsReturning $pc] || [my IsEntering $pc]} {
@@ -157,6 +161,18 @@ oo::define ::memview::sbcl::Lisp {
             dict set position fp [my Word $fp]
         }
         my Caller $position
+    }
+
+    # A callback puts its arguments on the stack before it makes its frame. The `add rsp, N` before
+    # its `ret` says how much room they take.
+    method CallbackCaller {position} {
+        dict with position {}
+        set code [binary encode hex [memview::read $Target $pc bytes 32]]
+        if {![regexp {^(?:..)*?48(?:83c4(..)|81c4(..)(..)0000)c3} $code -> small low high]} {
+            throw {MEMVIEW UNSUPPORTED} "the callback at [format 0x%llx $pc] has an unknown form"
+        }
+        set slot [expr {$fp + $W + "0x$small$high$low"}]
+        dict create pc [my Word $slot] sp [expr {$slot + $W}] fp [my Word $fp] exact 0
     }
 
     method IsReturnAddress {word} {

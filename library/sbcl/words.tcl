@@ -133,8 +133,9 @@ oo::define ::memview::sbcl::Lisp {
         expr {$words + (($header >> $shift) + $bias & $mask) + ($extraBit && $header >> $extraBit & 1)}
     }
 
+    # NIL has a word of padding on either side, so that it is aligned as a cons.
     method Size {object} {
-        set words [expr {$object == $Nil ? $Learnt(length.symbol)
+        set words [expr {$object == $Nil ? $Learnt(length.symbol) + 2
                          : [my IsCons $object] ? 2 : [my Length $object]}]
         expr {($words + 1 & ~1) * $W}
     }
@@ -215,7 +216,10 @@ oo::define ::memview::sbcl::Lisp {
         if {![my IsSymbol $symbol]} {
             my Damaged $symbol "a symbol"
         }
-        set name [expr {[my Word [expr {$symbol + $Offsets(symbol.name)}]] & $Learnt(nameMask)}]
-        my String [my Follow $name] 1024
+        my String [my NameString $symbol] 1024
+    }
+
+    method NameString {symbol} {
+        my Follow [expr {[my Word [expr {$symbol + $Offsets(symbol.name)}]] & $Learnt(nameMask)}]
     }
 }

@@ -1,0 +1,262 @@
+/*
+ * [memview::tagged]: reads a scheme from a dict, and walks ranges of a heap by it.
+ */
+#include "heap/tagged.h"
+#include "commands/graph.h"
+
+#include <stddef.h>
+#include <string.h>
+
+#define MAX_SHIFT 63
+#define MAX_WORDS 65536
+
+/* A key of a dict whose value is a number in a struct. */
+typedef struct {
+    const char *key;
+    size_t offset;
+    uint64_t most;
+} Number;
+
+#define SCHEME(key, most)                                                                          \
+    {                                                                                              \
+#key, offsetof(MvScheme, key), most                                                        \
+    }
+#define RULE(key, most)                                                                            \
+    {                                                                                              \
+#key, offsetof(MvHeaderRule, key), most                                                    \
+    }
+
+static const Number schemeNumbers[] = {
+    SCHEME(pointerBits, UINT8_MAX), SCHEME(addressMask, UINT64_MAX), SCHEME(consTag, UINT8_MAX),
+    SCHEME(fixnumShift, MAX_SHIFT), SCHEME(forwarding, 1),
+};
+
+static const Number ruleNumbers[] = {
+    RULE(words, MAX_WORDS),     RULE(shift, MAX_SHIFT),      RULE(bias, MAX_WORDS),
+    RULE(mask, UINT32_MAX),     RULE(extraBit, MAX_SHIFT),   RULE(bits, MAX_WORDS),
+    RULE(pad, MAX_WORDS),       RULE(layoutWord, MAX_WORDS), RULE(layoutShift, MAX_SHIFT),
+    RULE(boxedWord, 1),         RULE(weakMask, UINT64_MAX),  RULE(ownedMask, UINT64_MAX),
+    RULE(ownerWord, MAX_WORDS), RULE(ownerMask, UINT64_MAX),
+};
+
+static const char *const roleNames[] = {"raw", "object", "weak", "address", "data", NULL};
+
+typedef struct {
+    MvCall *callPtr;
+    MvGraph *graphPtr;
+    MvTagged *taggedPtr;
+    Tcl_Obj *layoutPrefixObj;
+    bool scriptFailed; /* The interpreter already has the error. */
+} Reader;
+
+/* The value of a key, or NULL if it is missing or empty. */
+static Tcl_Obj *
+Lookup(Tcl_Obj *dictObj, const char *key)
+{
+    Tcl_Obj *keyObj = Tcl_NewStringObj(key, -1);
+    Tcl_Obj *valueObj = NULL;
+    Tcl_Size length = 1;
+
+    Tcl_IncrRefCount(keyObj);
+    if (Tcl_DictObjGet(NULL, dictObj, keyObj, &valueObj) == TCL_OK && valueObj != NULL) {
+        Tcl_GetStringFromObj(valueObj, &length);
+    }
+    Tcl_DecrRefCount(keyObj);
+    return length == 0 ? NULL : valueObj;
+}
+
+static bool
+GetNumbers(MvCall *callPtr, Tcl_Obj *dictObj, const Number *numbers, size_t count, void *structPtr)
+{
+    for (const Number *numberPtr = numbers; numberPtr < numbers + count; numberPtr++) {
+        Tcl_Obj *valueObj = Lookup(dictObj, numberPtr->key);
+        uint64_t value = 0;
+
+        if (valueObj != NULL && !MvGetUnsigned(callPtr, valueObj, numberPtr->key, &value)) {
+            return false;
+        }
+        if (value > numberPtr->most) {
+            return MvFail(&callPtr->error, MV_USAGE, "%s must be at most %" PRIu64, numberPtr->key,
+                          numberPtr->most);
+        }
+        memcpy((char *)structPtr + numberPtr->offset, &value, sizeof value);
+    }
+    return true;
+}
+
+/* From {TYPE ROLE NAME ?ROLE NAME ...?}. */
+static const MvShape *
+GetShape(const Reader *readerPtr, Tcl_Obj *shapeObj)
+{
+    MvCall *callPtr = readerPtr->callPtr;
+    Tcl_Obj **words;
+    Tcl_Size count;
+
+    if (!MvGetList(callPtr, shapeObj, &count, &words)) {
+        return NULL;
+    }
+    if (count < 3 || count % 2 == 0) {
+        MvSetError(&callPtr->error, MV_USAGE, "a shape is a type, then a role and a name a word");
+        return NULL;
+    }
+    MvNodeType *typePtr = MvGetNodeType(callPtr, readerPtr->graphPtr, words[0]);
+    if (typePtr == NULL) {
+        return NULL;
+    }
+    MvShape *shapePtr = MvTaggedNewShape(readerPtr->taggedPtr, typePtr, (size_t)count / 2);
+
+    (void)MvFailMemory(&callPtr->error);
+    for (size_t i = 0; shapePtr != NULL && i < shapePtr->count; i++) {
+        const char *name = MvTaggedKeepName(readerPtr->taggedPtr, Tcl_GetString(words[2 * i + 2]));
+        int role;
+
+        if (Tcl_GetIndexFromObj(NULL, words[2 * i + 1], roleNames, "", TCL_EXACT, &role) !=
+            TCL_OK) {
+            MvSetError(&callPtr->error, MV_USAGE,
+                       "bad role \"%.40s\": must be raw, object, weak, address or data",
+                       Tcl_GetString(words[2 * i + 1]));
+            return NULL;
+        }
+        shapePtr->words[i] = (MvWordShape){(MvWordRole)role, name};
+        shapePtr = name == NULL ? NULL : shapePtr;
+    }
+    return shapePtr;
+}
+
+static bool
+GetRule(const Reader *readerPtr, Tcl_Obj *tagObj, Tcl_Obj *ruleObj, MvScheme *schemePtr)
+{
+    MvCall *callPtr = readerPtr->callPtr;
+    uint64_t tag;
+
+    if (!MvGetUnsigned(callPtr, tagObj, "header tag", &tag)) {
+        return false;
+    }
+    if (tag >= MV_HEADER_TAGS) {
+        return MvFail(&callPtr->error, MV_USAGE, "a header's tag is one byte");
+    }
+    MvHeaderRule *rulePtr = &schemePtr->rules[tag];
+    Tcl_Obj *shapeObj = Lookup(ruleObj, "shape");
+
+    rulePtr->isHeader = true;
+    return GetNumbers(callPtr, ruleObj, ruleNumbers, MV_COUNT(ruleNumbers), rulePtr) &&
+           (rulePtr->bits == 0 || rulePtr->words >= 2 ||
+            MvFail(&callPtr->error, MV_USAGE, "a rule with bits needs at least 2 words")) &&
+           (shapeObj == NULL || (rulePtr->shapePtr = GetShape(readerPtr, shapeObj)) != NULL);
+}
+
+static bool
+GetScheme(const Reader *readerPtr, Tcl_Obj *schemeObj)
+{
+    MvCall *callPtr = readerPtr->callPtr;
+    MvScheme *schemePtr = MvTaggedReset(readerPtr->taggedPtr);
+    Tcl_Obj *consObj = Lookup(schemeObj, "cons");
+    Tcl_Obj *rulesObj = Lookup(schemeObj, "rules");
+    Tcl_Obj *rootsObj = Lookup(schemeObj, "roots");
+    Tcl_Obj **rules;
+    Tcl_Size count;
+
+    if (consObj == NULL || rulesObj == NULL || rootsObj == NULL ||
+        readerPtr->layoutPrefixObj == NULL) {
+        return MvFail(&callPtr->error, MV_USAGE,
+                      "a scheme is a dict with at least cons, rules, roots and layouts");
+    }
+    MvNodeType *rootTypePtr = MvGetNodeType(callPtr, readerPtr->graphPtr, rootsObj);
+    bool ok = rootTypePtr != NULL &&
+              GetNumbers(callPtr, schemeObj, schemeNumbers, MV_COUNT(schemeNumbers), schemePtr) &&
+              (schemePtr->consPtr = GetShape(readerPtr, consObj)) != NULL &&
+              MvGetList(callPtr, rulesObj, &count, &rules);
+
+    for (Tcl_Size i = 0; ok && i + 1 < count; i += 2) {
+        ok = GetRule(readerPtr, rules[i], rules[i + 1], schemePtr);
+    }
+    if (ok) {
+        MvTaggedScanRoots(readerPtr->taggedPtr, rootTypePtr);
+    }
+    return ok;
+}
+
+static bool
+AskLayout(void *data, uint64_t layout, unsigned headerTag, const MvShape **shapePtrPtr,
+          MvError *errorPtr)
+{
+    Reader *readerPtr = data;
+    Tcl_Interp *interp = readerPtr->callPtr->interp;
+    Tcl_Obj *commandObj = Tcl_DuplicateObj(readerPtr->layoutPrefixObj);
+
+    Tcl_IncrRefCount(commandObj);
+    readerPtr->scriptFailed =
+        Tcl_ListObjAppendElement(interp, commandObj, MvNewUnsignedObj(layout)) != TCL_OK ||
+        Tcl_ListObjAppendElement(interp, commandObj, MvNewUnsignedObj(headerTag)) != TCL_OK ||
+        Tcl_EvalObjEx(interp, commandObj, TCL_EVAL_GLOBAL) != TCL_OK;
+    Tcl_DecrRefCount(commandObj);
+    if (readerPtr->scriptFailed) {
+        return false;
+    }
+    if (MvGetOpenGraph(readerPtr->callPtr) != readerPtr->graphPtr) {
+        return MvFail(errorPtr, MV_USAGE, "the graph was ended while it was being built");
+    }
+    Tcl_Obj *shapeObj = Tcl_GetObjResult(interp);
+
+    return Tcl_GetString(shapeObj)[0] == '\0' ||
+           (*shapePtrPtr = GetShape(readerPtr, shapeObj)) != NULL;
+}
+
+/* From {START END CONSES ...}. The list is this call's own, so no script can change it. */
+static bool
+AddRanges(Reader *readerPtr, const MvTaggedWalk *walkPtr, Tcl_Obj *rangesObj)
+{
+    MvCall *callPtr = readerPtr->callPtr;
+    Tcl_Obj **words;
+    Tcl_Size count;
+    bool ok = MvGetList(callPtr, rangesObj, &count, &words);
+
+    for (Tcl_Size i = 0; ok && i + 2 < count; i += 3) {
+        MvAddress start;
+        MvAddress end;
+        uint64_t conses;
+
+        ok = MvGetAddress(callPtr, words[i], &start) && MvGetAddress(callPtr, words[i + 1], &end) &&
+             MvGetUnsigned(callPtr, words[i + 2], "flag", &conses) &&
+             (start >= end || MvTaggedAddRange(readerPtr->taggedPtr, walkPtr, start, end,
+                                               conses != 0, &callPtr->error));
+    }
+    return ok && MvGraphCheck(readerPtr->graphPtr, &callPtr->error);
+}
+
+static int
+TaggedCmd(MvCall *callPtr)
+{
+    Reader reader = {.callPtr = callPtr, .graphPtr = MvGetOpenGraph(callPtr)};
+
+    if (reader.graphPtr == NULL ||
+        (reader.taggedPtr = MvTaggedOf(callPtr->spacePtr, &callPtr->error)) == NULL) {
+        return MvRaise(callPtr);
+    }
+    Tcl_Obj *schemeObj = Tcl_DuplicateObj(callPtr->objv[2]);
+    Tcl_Obj *rangesObj = Tcl_DuplicateObj(callPtr->objv[3]);
+    MvTaggedWalk walk = {
+        .graphPtr = reader.graphPtr,
+        .lang = Tcl_GetString(callPtr->objv[0]),
+        .onlyCount = strcmp(Tcl_GetString(callPtr->objv[1]), "census") == 0,
+        .layoutProc = AskLayout,
+        .data = &reader,
+    };
+
+    reader.layoutPrefixObj = Lookup(schemeObj, "layouts");
+
+    bool ok = GetScheme(&reader, schemeObj) && AddRanges(&reader, &walk, rangesObj);
+
+    MvDiscard(schemeObj);
+    MvDiscard(rangesObj);
+    if (reader.scriptFailed) {
+        return TCL_ERROR;
+    }
+    return MvReturn(callPtr, ok ? Tcl_NewObj() : NULL);
+}
+
+MV_COMMANDS(Tagged) = {
+    {"tagged", TaggedCmd, "space lang job scheme ranges", 4, 4,
+     "add the objects of a tagged heap to the graph"},
+    {0},
+};
