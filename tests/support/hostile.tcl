@@ -1,0 +1,142 @@
+# Running every report on addresses and memory that make no sense. MEMVIEW_ROUNDS multiplies the
+# number of rounds, and MEMVIEW_SEED changes them.
+
+proc seededRounds {count} {
+    expr {srand([info exists ::env(MEMVIEW_SEED)] ? $::env(MEMVIEW_SEED) : 1)}
+    lrepeat [expr {$count * ([info exists ::env(MEMVIEW_ROUNDS)] ? $::env(MEMVIEW_ROUNDS) : 1)}] {}
+}
+
+proc pick {choices} {
+    lindex $choices [expr {int(rand() * [llength $choices])}]
+}
+
+# The core of a program that holds many kinds of object, and the `places` that name them.
+proc hostileTarget {lang} {
+    set command [switch $lang {
+        tcl {list [info nameofexecutable] [fixture hostile/menagerie.tcl]}
+        c {list [compileFixture hostile/menagerie.c]}
+        sbcl {list sbcl --dynamic-space-size 96MB --script [fixture hostile/menagerie.lisp]}
+    }]
+    set pid [startBlocked {*}$command]
+    set target [dict create core [gcore $pid] places [reported $pid]]
+    stopTarget $pid
+    return $target
+}
+
+# The addresses of the words that make up the places' objects, and of the innermost frames.
+proc wordsInUse {space places} {
+    set sp [dict get [lindex [memview::threads $space -format dict] 0] sp]
+    set addresses [lmap i [lsearch -all [lrepeat 100 x] x] {expr {$sp + 8 * $i}}]
+    set objects [lmap place $places {memview::dump $space $place -depth 2 -limit 20 -format dict}]
+    while {[llength $objects]} {
+        set objects [lassign $objects object]
+        foreach field [dict get $object fields] {
+            if {[dict exists $field object]} {
+                lappend objects [dict get $field object]
+            }
+            foreach key {address raw} {
+                set word [dict get $field $key]
+                if {[string is entier -strict $word] && ![catch {memview::read $space $word u8}]} {
+                    lappend addresses {*}[lmap i {0 8 16 24} {expr {($word & ~7) + $i}}]
+                }
+            }
+        }
+    }
+    lsort -unique $addresses
+}
+
+# A null, an absurd length, a wild pointer, or one that makes a ring or confuses two types.
+proc hostileWord {address inUse} {
+    set tag [pick {0 0 3 7 11 15}]
+    pick [list 0 1 0x7fffffff 0x7ffffffe 0xffffffff 0x7fffffff7fffffff 0xffffffffffffffff \
+        [expr {entier(rand() * 2**47)}] [expr {($address & ~15) + $tag}] \
+        [expr {$address - [pick {0 8 16 32}]}] [expr {[pick $inUse] + $tag}]]
+}
+
+# Where a core keeps each address, as triples of start, size and offset.
+proc coreSegments {core} {
+    concat {*}[lmap {- offset start size} \
+        [regexp -all -inline {LOAD +(0x\w+) (0x\w+) 0x\w+ (0x\w+)} [exec readelf -lW $core]] {
+        list $start $size $offset
+    }]
+}
+
+# Writes words into a core, and returns those that they replaced.
+proc overwrite {core segments words} {
+    set channel [open $core r+b]
+    set old {}
+    dict for {address word} $words {
+        foreach {start size offset} $segments {
+            if {$address >= $start && $address + 8 <= $start + $size} {
+                seek $channel [expr {$offset + $address - $start}]
+                binary scan [read $channel 8] wu previous
+                dict set old $address $previous
+                seek $channel -8 current
+                puts -nonewline $channel [binary format w $word]
+            }
+        }
+    }
+    close $channel
+    return $old
+}
+
+# Runs a command. Notes it in `raw` unless it gives a result or a MEMVIEW error, and keeps the
+# time of the `slowest`.
+proc survive {outcomeName args} {
+    upvar 1 $outcomeName outcome
+    set start [clock milliseconds]
+    if {[catch {memview {*}$args} message options]
+        && [lindex [dict get $options -errorcode] 0] ne "MEMVIEW"} {
+        dict lappend outcome raw "$args: [string range [dict get $options -errorinfo] 0 500]"
+    }
+    set elapsed [expr {[clock milliseconds] - $start}]
+    if {$elapsed > [lindex [dict get $outcome slowest] 0]} {
+        dict set outcome slowest [list $elapsed $args]
+    }
+}
+
+proc reportOnRandomAddresses {lang target rounds} {
+    set outcome {raw {} slowest 0}
+    set space [memview::open file [dict get $target core]]
+    set inUse [wordsInUse $space [dict get $target places]]
+    memview::heap top $space
+    foreach - [seededRounds $rounds] {
+        set address [hostileWord [pick $inUse] $inUse]
+        foreach command {dump value whatis holders {heap path}} {
+            survive outcome {*}$command $space $address
+            survive outcome {*}$command $space $address -lang $lang
+        }
+        survive outcome dump $space $address -lang $lang -depth 3 -format json
+        survive outcome dump $space $address -words 4
+    }
+    memview::close $space
+    return $outcome
+}
+
+proc reportOnDamagedCores {target rounds reports} {
+    set outcome {raw {} slowest 0}
+    dict with target {}
+    set segments [coreSegments $core]
+    set space [memview::open file $core]
+    set inUse [wordsInUse $space $places]
+    memview::close $space
+    foreach - [seededRounds $rounds] {
+        set damage {}
+        foreach address [lmap - [lrepeat [expr {[llength $inUse] / 25}] {}] {pick $inUse}] {
+            dict set damage $address [hostileWord $address $inUse]
+        }
+        set repair [overwrite $core $segments $damage]
+        set space [memview::open file $core]
+        foreach place $places {
+            survive outcome value $space $place
+            survive outcome dump $space $place -depth 2
+        }
+        survive outcome stack $space -locals
+        foreach report $reports {
+            survive outcome {*}$report $space
+        }
+        memview::close $space
+        overwrite $core $segments $repair
+    }
+    return $outcome
+}
