@@ -217,8 +217,8 @@ proc ::memview::reports::StackText {rows options} {
     shape {list {dict {
         thread id notes {list text}
         frames {list {dict {
-            index id line id pc address sp address inlined boolean
-            arguments {map text} locals {map text}
+            index id line id level id pc address sp address inlined boolean
+            arguments {map text} locals {map text} links {map text}
         }}}
     }}}
     text ::memview::reports::StackText
