@@ -105,27 +105,38 @@ proc ::memview::core::summary {space reference} {
     }
 }
 
-proc ::memview::core::ChildField {space child} {
-    set target [dict remove $child name counted]
+proc ::memview::core::ChildField {child} {
     dict create name [dict get $child name] raw [dict get $child address] \
-        summary [summary $space $target] target $target
+        target [dict remove $child name counted]
+}
+
+# A field with every key. One that leads to an object, and says nothing of it, gets its summary.
+proc ::memview::core::CompleteField {space lang field} {
+    if {[dict exists $field target] && ![dict exists $field summary]} {
+        set target [dict merge [list lang $lang] [dict get $field target]]
+        dict set field summary [summary $space $target]
+    }
+    dict merge {name {} address {} raw {} tag {} summary {}} $field
 }
 
 # An object with up to `limit` of its fields (0 for all). The reference has been settled.
 proc ::memview::core::describe {space reference limit} {
-    set object [dict create lang [dict get $reference lang] type {} address {} size {} summary {} \
-        fields {}]
+    set lang [dict get $reference lang]
+    set object [dict create lang $lang type {} address {} size {} summary {} fields {}]
     set object [dict merge $object [dict filter $reference key address] \
         [[owner $space $reference] describe $reference $limit]]
+    set fields [dict get $object fields]
     set dumped [runDumper $space $reference]
     if {[dict size $dumped]} {
         set object [dict merge $object [dict filter $dumped key summary size]]
-        dict lappend object fields {*}[dict get $dumped fields] \
-            {*}[lmap child [dict get $dumped children] {ChildField $space $child}]
+        lappend fields {*}[dict get $dumped fields] \
+            {*}[lmap child [dict get $dumped children] {ChildField $child}]
     }
-    dict set object fields [lmap field [dict get $object fields] {
-        dict merge {name {} address {} raw {} tag {} summary {}} $field
-    }]
+    if {$limit > 0 && [llength $fields] > $limit} {
+        dict incr object omitted [expr {[llength $fields] - $limit}]
+        set fields [lrange $fields 0 $limit-1]
+    }
+    dict set object fields [lmap field $fields {CompleteField $space $lang $field}]
 }
 
 proc ::memview::core::Dumper {lang type args} {

@@ -51,7 +51,14 @@ oo::class create ::memview::TypeSystem {
         dict get $reference address
     }
 
-    method whatis {word} {}
+    method whatis {word} {
+        set reference [my recognize $word]
+        if {[dict size $reference]} {
+            set reference [dict merge [list address $word] $reference]
+            dict create kind object tag [lindex [my typeNames $reference] 0] \
+                summary [my preview $reference]
+        }
+    }
 
     method label {regions} {
         return $regions
@@ -95,6 +102,10 @@ oo::class create ::memview::TypeSystem {
 
     method facts {} {
         memview::engine::facts $Space
+    }
+
+    method sizeof {type} {
+        dict get [memview::type $Space $type] size
     }
 
     method regions {} {

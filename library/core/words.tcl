@@ -10,7 +10,8 @@ proc ::memview::core::RegionMeaning {space word} {
     }
     set kind [dict get $region kind]
     if {[dict exists $region thread]} {
-        return [dict create kind stack summary "stack of thread [dict get $region thread]"]
+        set thread [dict get $region thread]
+        return [dict create kind stack summary "stack of thread $thread" thread $thread]
     }
     set path [dict get $region path]
     set name [if {[string index $path 0] ne "\["} {lindex [split $path /] end}]

@@ -21,6 +21,6 @@ proc ::memview::reports::WhatisText {meaning options} {
     words {space word}
     options {-lang {LANGS {} "only these languages"}}
     run ::memview::reports::Whatis
-    shape {dict {}}
+    shape {dict {thread id}}
     text ::memview::reports::WhatisText
 }
