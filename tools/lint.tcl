@@ -62,15 +62,20 @@ proc gather {file line script {outer {}}} {
     }
 }
 
-proc literalOf {code instruction} {
-    lindex [dict get $code literals] [string range [lindex $instruction 1] 1 end]
+# A fixture may be slow on purpose, and may call the commands of the extension that it tests.
+proc isFixture {file} {
+    string match */fixtures/* $file
 }
 
 proc checkInstructions {file line code} {
     dict for {offset instruction} [dict get $code instructions] {
         switch [lindex $instruction 0] {
             syntax {complain $file $line "syntax error: [lindex [dict get $code literals] end-1]"}
-            exprStk {complain $file $line "an expression is not braced"}
+            exprStk {
+                if {![isFixture $file]} {
+                    complain $file $line "an expression is not braced"
+                }
+            }
         }
     }
 }
@@ -104,7 +109,7 @@ proc checkBody {file line parameters body outer} {
     }
     checkInstructions $file $line $code
     checkVariables $file $line $code $body $outer
-    if {![string match */fixtures/* $file]} {
+    if {![isFixture $file]} {
         checkCommands $file $line $code
     }
 }
