@@ -85,7 +85,7 @@ oo::define ::memview::sbcl::Lisp {
     }
 
     method IsHashTable {instance} {
-        expr {"COMMON-LISP:HASH-TABLE" in [my Ancestors [my LayoutOf $instance]]}
+        my IsA $instance COMMON-LISP:HASH-TABLE
     }
 
     method HashCount {table} {
@@ -101,7 +101,7 @@ oo::define ::memview::sbcl::Lisp {
         if {[my IsFixnum $mark]} {
             set used [expr {min($used, [my Fixnum $mark])}]
         }
-        set empty [my Constant UNBOUND-MARKER-WIDETAG]
+        set empty $Learnt(unbound)
         set entries {}
         for {set i 1} {$i <= $used && [llength $entries] < $limit} {incr i} {
             set address [expr {[my VectorData $pairs] + 2 * $i * $W}]

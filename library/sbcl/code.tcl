@@ -12,7 +12,9 @@ oo::define ::memview::sbcl::Lisp {
         for {set hops 0} {$hops < 8} {incr hops} {
             switch [my Kind $function] {
                 simple-fun {return $function}
-                funcallable-instance {set function [my Field $function funcallable-instance.function]}
+                funcallable-instance {
+                    set function [my Field $function funcallable-instance.function]
+                }
                 closure {
                     set function [my Field $function closure.fun]
                     if {![my IsPointer $function]} {
@@ -81,7 +83,8 @@ oo::define ::memview::sbcl::Lisp {
         if {$index < 0} {
             my Damaged $function "an entry point of its code object"
         }
-        set index [expr {$index * [my Constant CODE-SLOTS-PER-SIMPLE-FUN] + [my Constant SIMPLE-FUN-$slot-SLOT]}]
+        set index [expr {$index * [my Constant CODE-SLOTS-PER-SIMPLE-FUN]}]
+        incr index [my Constant SIMPLE-FUN-$slot-SLOT]
         set info [my Field $code code.debug-info]
         if {[my HasSlot $info REST]} {
             set first [lindex [lsearch -inline -index 0 [my DeclaredSlots $info] REST] 1]
@@ -159,7 +162,8 @@ oo::define ::memview::sbcl::Lisp {
         set fields [list [my HeaderField $function] [my PrimitiveField $function simple-fun 1]]
         foreach slot {NAME ARGLIST SOURCE TYPE INFO} {
             if {[my Constant SIMPLE-FUN-$slot-SLOT {}] ne {}} {
-                lappend fields [my ObjectField [string tolower $slot] [my FunctionSlot $function $slot]]
+                set address [my FunctionSlot $function $slot]
+                lappend fields [my ObjectField [string tolower $slot] $address]
             }
         }
         set code [my CodeOf $function]

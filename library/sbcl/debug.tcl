@@ -81,15 +81,16 @@ oo::define ::memview::sbcl::Lisp {
     # A chain of structures, each with its offsets packed into an integer.
     method ChainedMap {function} {
         set rows {}
-        for {} {$function != $Nil && [llength $rows] < 65536} {set function [my Slot $function NEXT]} {
+        while {$function != $Nil && [llength $rows] < 65536} {
             set locations [my Integer [my Slot $function ENCODED-LOCS]]
             if {$locations eq {}} {
                 my Damaged $function "a function's debug info"
             }
-            set bytes [lmap shift {0 8 16 24 32 40 48 56 64 72} {expr {$locations >> $shift & 0xff}}]
+            set bytes [lmap i {0 1 2 3 4 5 6 7 8 9} {expr {$locations >> 8 * $i & 0xff}}]
             set index 0
             lappend rows [list [my Slot $function NAME] [memview::sbcl::TakeVarint $bytes index] \
                 [memview::sbcl::TakeVarint $bytes index]]
+            set function [my Slot $function NEXT]
         }
         return $rows
     }
@@ -109,10 +110,11 @@ oo::define ::memview::sbcl::Lisp {
     method PackedFlags {} {
         if {![info exists Learnt(packedFlags)]} {
             set bits $::memview::sbcl::packedFlags
-            foreach flag {TLF-NUMBER-BIT NON-MINIMAL-ARGUMENTS-BIT CLOSURE-SAVE-LOC-BIT BSP-SAVE-LOC-BIT
-                          PREVIOUS-NAME} {
+            foreach flag {TLF-NUMBER-BIT NON-MINIMAL-ARGUMENTS-BIT CLOSURE-SAVE-LOC-BIT
+                          BSP-SAVE-LOC-BIT PREVIOUS-NAME} {
                 set symbol [my SystemSymbol SB-C PACKED-DEBUG-FUN-$flag]
-                dict set bits [regsub -- {-BIT$} $flag {}] [my Fixnum [my Field $symbol symbol.value]]
+                set value [my Fixnum [my Field $symbol symbol.value]]
+                dict set bits [regsub -- {-BIT$} $flag {}] $value
             }
             set Learnt(packedFlags) $bits
         }
@@ -124,7 +126,9 @@ oo::define ::memview::sbcl::Lisp {
         set bytes [my PackedBytes $vector]
         set bits [my PackedFlags]
         set contexts [my Slot $info CONTEXTS]
-        set contexts [if {[my Kind $contexts] eq "simple-vector"} {my Elements $contexts} else {set contexts}]
+        if {[my Kind $contexts] eq "simple-vector"} {
+            set contexts [my Elements $contexts]
+        }
         lassign [list [my Slot $info NAME] 0 0 0 {}] name index start elsewhere rows
         while {$index + 1 < [llength $bytes]} {
             lassign [lrange $bytes $index [incr index 2]] options flags

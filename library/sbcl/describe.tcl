@@ -164,10 +164,12 @@ oo::define ::memview::sbcl::Lisp {
             if {$kind eq "simple-vector"} {
                 lappend fields [my ObjectField \[$i\] $address]
             } else {
-                lappend fields [my PackedField $vector $address $i [expr {min($step, $length - $i)}]]
+                set count [expr {min($step, $length - $i)}]
+                lappend fields [my PackedField $vector $address $i $count]
             }
         }
-        dict create fields $fields omitted [expr {$bits ? max($length - $i + $step - 1, 0) / $step : 0}]
+        set omitted [expr {$bits ? max($length - $i + $step - 1, 0) / $step : 0}]
+        dict create fields $fields omitted $omitted
     }
 
     # One word of a specialised vector, with the elements that it holds.

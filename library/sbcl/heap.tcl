@@ -34,11 +34,12 @@ oo::define ::memview::sbcl::Lisp {
     # What the walker needs of a kind of object, besides its size.
     method WalkRule {kind rule} {
         if {$kind eq "filler"} {
-            return
+            return [my FillerRule]
         }
         set type [my NodeType [my KindName $kind] [dict get $rule lowtag]]
         if {$kind eq "simple-vector"} {
-            return [dict replace [my WeakVectorRule] shape [list $type object {} object {} object {}]]
+            set shape [list $type object {} object {} object {}]
+            return [dict replace [my WeakVectorRule] shape $shape]
         }
         if {[dict get $rule bits] ne {}} {
             return [dict create shape [list $type data {}]]
@@ -47,6 +48,13 @@ oo::define ::memview::sbcl::Lisp {
             instance - funcallable-instance {my LayoutRule $kind}
             code-header {list boxedWord [my SlotIndex code boxed-size]}
         }] shape [list $type {*}[my PrimitiveShape [my PrimitiveOf $kind]]]
+    }
+
+    # A filler's header is like any other, unless the Lisp has a function to read it.
+    method FillerRule {} {
+        if {[my FindInTables [my OwnTables $Learnt(vm)] FILLER-NWORDS] ne {}} {
+            list words 0 shift [expr {$W == 8 ? 32 : 8}]
+        }
     }
 
     method LayoutRule {kind} {
@@ -97,7 +105,10 @@ oo::define ::memview::sbcl::Lisp {
     method LayoutShape {job layout widetag} {
         try {
             set type [my NodeType [my LayoutName $layout] [dict get $Rules($widetag) lowtag]]
-            list $type {*}[expr {$job eq "census" ? {data {}} : [my InstanceShape $layout $Widetags($widetag)]}]
+            if {$job eq "census"} {
+                return [list $type data {}]
+            }
+            list $type {*}[my InstanceShape $layout $Widetags($widetag)]
         } trap MEMVIEW {} {}
     }
 

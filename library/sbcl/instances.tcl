@@ -41,7 +41,8 @@ oo::define ::memview::sbcl::Lisp {
         my Cached slots.$layout {
             set description [my Description $layout]
             set slots {}
-            foreach slot [if {$description ne {}} {my List [my Ref $description $Learnt(slotsIndex)]}] {
+            set list [expr {$description eq {} ? $Nil : [my Ref $description $Learnt(slotsIndex)]}]
+            foreach slot [my List $list] {
                 set symbol [my Ref $slot [expr {2 - $Learnt(compact)}]]
                 set bits [my Ref $slot $Learnt(bitsIndex)]
                 dict set slots [my SymbolName $symbol] \
@@ -52,7 +53,8 @@ oo::define ::memview::sbcl::Lisp {
     }
 
     method HasSlot {instance name} {
-        expr {[my IsInstance $instance] && [dict exists [my StructureSlots [my LayoutOf $instance]] $name]}
+        expr {[my IsInstance $instance]
+              && [dict exists [my StructureSlots [my LayoutOf $instance]] $name]}
     }
 
     # The word in a structure's slot. Releases rename slots, so several names may be given.
@@ -88,6 +90,10 @@ oo::define ::memview::sbcl::Lisp {
                 string cat [my HomeName $name] : [my SymbolName $name]
             }
         }
+    }
+
+    method IsA {instance type} {
+        expr {$type in [my Ancestors [my LayoutOf $instance]]}
     }
 
     # structure, condition or standard-object.
@@ -166,7 +172,8 @@ oo::define ::memview::sbcl::Lisp {
         for {} {$index + 1 < [my Length $condition]} {incr index 2} {
             set initarg [my Ref $condition $index]
             if {[dict exists $names $initarg] && ![dict exists $slots [dict get $names $initarg]]} {
-                dict set slots [dict get $names $initarg] [expr {[my Base $condition] + ($index + 1) * $W}]
+                set address [expr {[my Base $condition] + ($index + 1) * $W}]
+                dict set slots [dict get $names $initarg] $address
             }
         }
         set rest [my Slot $condition ASSIGNED-SLOTS]

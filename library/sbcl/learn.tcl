@@ -8,6 +8,11 @@
 #
 # All of these were in the image when the process started, so no collection moves them.
 
+namespace eval ::memview::sbcl {
+    # How most headers give their object's size. LearnRules explains the keys.
+    variable plainRule {words 1 shift 8 bias 0 mask 0xff extraBit 0 bits {} pad 0}
+}
+
 oo::define ::memview::sbcl::Lisp {
     method Learn {} {
         array unset Constants
@@ -163,23 +168,26 @@ oo::define ::memview::sbcl::Lisp {
         return 0
     }
 
+    # The slot in which a known constant has its value is where every symbol has.
     method LearnWidetags {} {
-        set symbol [my VmSymbol N-WORD-BYTES]
-        set words [if {$symbol ne {}} {my Words [my Base $symbol] 4}]
-        set slot [lsearch -exact $words [expr {$W << $FixnumShift}]]
+        set externals [my TableIndex [my Slot $Learnt(vm) EXTERNAL-SYMBOLS] TableSymbols]
+        set slot -1
+        if {[dict exists $externals N-WORD-BYTES]} {
+            set words [my Words [my Base [dict get $externals N-WORD-BYTES]] 4]
+            set slot [lsearch -exact $words [expr {$W << $FixnumShift}]]
+        }
         if {$slot < 1} {
             my Refuse constants
         }
         set Offsets(symbol.value) [expr {$slot * $W - $OtherTag}]
         array unset Widetags
-        dict for {name symbol} [my TableIndex [my Slot $Learnt(vm) EXTERNAL-SYMBOLS]] {
-            if {[regexp {^(.*)-WIDETAG$} $name -> kind]} {
-                set value [my Field $symbol symbol.value]
-                if {[my IsFixnum $value]} {
-                    set Widetags([my Fixnum $value]) [string tolower $kind]
-                }
+        dict for {name symbol} [dict filter $externals key *-WIDETAG] {
+            set value [my Field $symbol symbol.value]
+            if {[my IsFixnum $value]} {
+                set Widetags([my Fixnum $value]) [string tolower [regsub -- -WIDETAG$ $name {}]]
             }
         }
+        set Learnt(unbound) [my Constant UNBOUND-MARKER-WIDETAG]
         my CheckInferences
     }
 
@@ -195,7 +203,9 @@ oo::define ::memview::sbcl::Lisp {
     }
 
     method VmSymbol {name} {
-        my PresentSymbol $Learnt(vm) $name
+        lassign [my OwnTables $Learnt(vm)] external internal
+        set symbol [my FindInTables $external $name]
+        expr {$symbol ne {} ? $symbol : [my FindInTables $internal $name BoundSymbols]}
     }
 
     # A constant of SB-VM. Releases drop some, so there may be a default.
@@ -254,9 +264,8 @@ oo::define ::memview::sbcl::Lisp {
         foreach {widetag kind} [array get Widetags] {
             if {$kind ni {character unbound-marker no-tls-value-marker}
                     && !($kind eq "single-float" && $W == 8)} {
-                set Rules($widetag) [dict merge \
-                    [list lowtag $OtherTag words 1 shift 8 bias 0 mask 0xff extraBit 0 bits {} pad 0] \
-                    [my RuleFor $kind]]
+                set Rules($widetag) [dict merge $::memview::sbcl::plainRule \
+                    [list lowtag $OtherTag] [my RuleFor $kind]]
             }
         }
         foreach properties [my VmTable *SPECIALIZED-ARRAY-ELEMENT-TYPE-PROPERTIES*] {
@@ -264,14 +273,14 @@ oo::define ::memview::sbcl::Lisp {
                 my Fixnum [my Slot $properties $slot]
             }] widetag bits pad
             if {[info exists Rules($widetag)]} {
-                set Rules($widetag) [dict replace $Rules($widetag) words 2 mask 0 bits $bits pad $pad]
+                set Rules($widetag) \
+                    [dict replace $Rules($widetag) words 2 mask 0 bits $bits pad $pad]
             }
         }
     }
 
     method RuleFor {kind} {
         set short [my Constant SHORT-HEADER-MAX-WORDS]
-        set long [expr {$W == 8 ? 0xffffffff : 0x7fffff}]
         switch -regexp $kind {
             ^instance$ {
                 set flag [my Constant STABLE-HASH-REQUIRED-FLAG -1]
@@ -282,18 +291,11 @@ oo::define ::memview::sbcl::Lisp {
             ^funcallable-instance$ {list lowtag $FunTag}
             ^simple-fun$ {list lowtag $FunTag words 2 mask 0}
             ^code-header$ {list words 0 shift [my Constant CODE-HEADER-SIZE-SHIFT 8] mask 0x3fffff}
-            ^bignum$ {list mask $long}
+            ^(bignum|filler)$ {list mask [expr {$W == 8 ? 0xffffffff : 0x7fffff}]}
             ^fdefn$ {list words $Learnt(length.fdefn) mask 0}
             ^symbol$ {
                 if {[my Constant EXTENDED-SYMBOL-SIZE {}] eq {}} {
                     list words $Learnt(length.symbol) mask 0
-                }
-            }
-            ^filler$ {
-                if {[my VmSymbol FILLER-NWORDS] ne {}} {
-                    list words 0 shift [expr {$W == 8 ? 32 : 8}] mask $long
-                } else {
-                    list mask $long
                 }
             }
             {^simple-array$|^complex-.*(array|vector|string)} {

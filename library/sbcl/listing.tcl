@@ -40,7 +40,8 @@ oo::define ::memview::sbcl::Lisp {
         foreach piece [my Pieces $code $functions] {
             lassign $piece name start end
             set size [expr {min($end - $start, $room)}]
-            lappend lines [my PrintName $name]: {*}[my ListRange $code $start [expr {$start + $size}]]
+            lappend lines [my PrintName $name]: \
+                {*}[my ListRange $code $start [expr {$start + $size}]]
             if {[incr room [expr {$start - $end}]] < 0} {
                 return [lappend lines "(the rest is left out: memview::disassemble shows it)"]
             }
@@ -113,7 +114,8 @@ oo::define ::memview::sbcl::Lisp {
     }
 
     method ListingLine {code row} {
-        set text [format "  0x%llx  %-7s %s" {*}[lmap key {address mnemonic operands} {dict get $row $key}]]
+        set text [format "  0x%llx  %-7s %s" \
+            {*}[lmap key {address mnemonic operands} {dict get $row $key}]]
         try {
             set remark [my Remark $code $row]
         } trap MEMVIEW {} {
@@ -135,7 +137,8 @@ oo::define ::memview::sbcl::Lisp {
             return [my MemoryName $code $row]
         }
         if {[regexp {(?:^|, )(0x[[:xdigit:]]{6,})$} [dict get $row operands] -> immediate]} {
-            expr {[my IsObject $immediate] ? [my Summary [expr {$immediate}]] : [my CalleeName $immediate]}
+            set word [expr {$immediate}]
+            if {[my IsObject $word]} {my Summary $word} else {my CalleeName $word}
         }
     }
 

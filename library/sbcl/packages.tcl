@@ -16,28 +16,42 @@ oo::define ::memview::sbcl::Lisp {
         }
     }
 
-    # Those symbols by name. This loop is most of the time that learning takes, so the common
-    # case is spelt out in it.
-    method TableIndex {table} {
-        my Cached index.$table {
-            lassign [list $Offsets(symbol.name) $Learnt(nameMask) $Learnt(stringTag) \
-                [expr {2 * $W - $OtherTag}]] nameOffset mask stringTag dataOffset
-            set index {}
-            foreach symbol [my TableSymbols $table] {
-                set name [expr {[memview::read $Target [expr {$symbol + $nameOffset}] word] & $mask}]
-                if {$name > $OtherTag && [memview::read $Target [expr {$name - $OtherTag}] u8] == $stringTag} {
-                    dict set index [memview::read $Target [expr {$name + $dataOffset}] string 1024] $symbol
-                } else {
-                    dict set index [my SymbolName $symbol] $symbol
-                }
+    # Those that have a value. They are few, so their names are soon read.
+    method BoundSymbols {table} {
+        set offset $Offsets(symbol.value)
+        set unbound $Learnt(unbound)
+        lmap symbol [my TableSymbols $table] {
+            if {([memview::read $Target [expr {$symbol + $offset}] word] & 0xff) == $unbound} {
+                continue
             }
-            set index
+            set symbol
         }
     }
 
-    method FindInTables {tables name} {
+    # A table's symbols by name. `which` is TableSymbols or BoundSymbols.
+    method TableIndex {table which} {
+        my Cached index.$table.$which {my ByName [my $which $table]}
+    }
+
+    # This loop is much of the time that learning takes, so the common case is spelt out in it.
+    method ByName {symbols} {
+        lassign [list $Offsets(symbol.name) $Learnt(nameMask) $Learnt(stringTag)] offset mask tag
+        set index {}
+        foreach symbol $symbols {
+            set word [memview::read $Target [expr {$symbol + $offset}] word]
+            set header [expr {($word & $mask) - $OtherTag}]
+            if {$header > 0 && [memview::read $Target $header u8] == $tag} {
+                dict set index [memview::read $Target [expr {$header + 2 * $W}] string 1024] $symbol
+            } else {
+                dict set index [my SymbolName $symbol] $symbol
+            }
+        }
+        return $index
+    }
+
+    method FindInTables {tables name {which TableSymbols}} {
         foreach table $tables {
-            set index [my TableIndex $table]
+            set index [my TableIndex $table $which]
             if {[dict exists $index $name]} {
                 return [dict get $index $name]
             }
@@ -53,21 +67,17 @@ oo::define ::memview::sbcl::Lisp {
         my Elements [my Slot $package TABLES] 1024
     }
 
-    method PresentSymbol {package name} {
-        my FindInTables [my OwnTables $package] $name
-    }
-
     # As FIND-SYMBOL.
-    method FindSymbol {package name} {
-        my FindInTables [concat [my OwnTables $package] [my InheritedTables $package]] $name
+    method FindSymbol {package name {which TableSymbols}} {
+        my FindInTables [concat [my OwnTables $package] [my InheritedTables $package]] $name $which
     }
 
     # One of the Lisp's own symbols, which never move.
-    method SystemSymbol {packageName name} {
+    method SystemSymbol {packageName name {which BoundSymbols}} {
         set key symbol.$packageName:$name
         if {![info exists Learnt($key)]} {
             set package [my FindPackage $packageName]
-            set Learnt($key) [if {$package ne {}} {my FindSymbol $package $name}]
+            set Learnt($key) [if {$package ne {}} {my FindSymbol $package $name $which}]
         }
         if {$Learnt($key) eq {}} {
             my Refuse "symbol ${packageName}::$name"
@@ -77,7 +87,8 @@ oo::define ::memview::sbcl::Lisp {
 
     method IsPackage {instance args} {
         try {
-            expr {[my Kind $instance] eq "instance" && [my LayoutOf $instance] == $Learnt(packageLayout)}
+            expr {[my Kind $instance] eq "instance"
+                  && [my LayoutOf $instance] == $Learnt(packageLayout)}
         } trap MEMVIEW {} {
             return 0
         }
@@ -88,7 +99,7 @@ oo::define ::memview::sbcl::Lisp {
         set Learnt(packageLayout) [my LayoutOf $Learnt(vm)]
         set tables [lreverse [my OwnTables [my SearchForPackage SB-IMPL IsPackage]]]
         foreach name {*ALL-PACKAGES* *PACKAGE-NAMES*} {
-            set Learnt(registry) [my FindInTables $tables $name]
+            set Learnt(registry) [my FindInTables $tables $name BoundSymbols]
             if {$Learnt(registry) ne {}} {
                 return [my LearnHomes [dict create $Nil [my FindPackage COMMON-LISP] \
                     [my VmSymbol N-WORD-BYTES] $Learnt(vm)]]
@@ -246,6 +257,6 @@ oo::define ::memview::sbcl::Lisp {
             return #:
         }
         set externals [my SymbolSet [my Slot [my Home $symbol] EXTERNAL-SYMBOLS]]
-        string cat [memview::sbcl::token $home] [expr {[dict exists $externals $symbol] ? ":" : "::"}]
+        return [memview::sbcl::token $home][expr {[dict exists $externals $symbol] ? ":" : "::"}]
     }
 }

@@ -36,7 +36,7 @@ oo::define ::memview::sbcl::Lisp {
 
     method DynamicRanges {start} {
         if {"MARK-REGION-GC" in [my Features]} {
-            throw {MEMVIEW UNSUPPORTED} "the heap of an SBCL built with mark-region GC cannot be walked"
+            throw {MEMVIEW UNSUPPORTED} "cannot walk the heap of an SBCL with mark-region GC"
         }
         if {![my IsImage]} {
             return [concat [my PageRanges $start] [my OpenRegions]]
@@ -52,7 +52,8 @@ oo::define ::memview::sbcl::Lisp {
     # How much of each page is in use. The lowest bit is a flag, and the unit differs by release,
     # but some page is always full.
     method PageUse {pageSize} {
-        set pages [memview::read $Target [my Runtime page_table] sbcl::Page [my Runtime next_free_page]]
+        set count [my Runtime next_free_page]
+        set pages [memview::read $Target [my Runtime page_table] sbcl::Page $count]
         set amounts [lmap page $pages {expr {[dict get $page used] & ~1}}]
         set most [tcl::mathfunc::max 1 {*}$amounts]
         if {$pageSize % $most != 0 || $pageSize / $most > $W} {
@@ -81,7 +82,7 @@ oo::define ::memview::sbcl::Lisp {
     # The page table does not yet count what is in a region that a thread or the collector is
     # filling. A region's first word is its free pointer, and its last is its start.
     method OpenRegions {} {
-        set slots [dict filter $Primitives(thread) script {- name} {regexp {tlab$|^alloc-region$} $name}]
+        set slots [dict filter $Primitives(thread) value *tlab alloc-region]
         set indexes [lsort -integer [dict keys $Primitives(thread)]]
         set first [lindex [dict keys $slots] 0]
         if {$first eq {}} {

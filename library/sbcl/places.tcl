@@ -3,6 +3,13 @@
 namespace eval ::memview::sbcl {
     # A package's or a symbol's name: plain characters, escaped ones, and runs between bars.
     variable tokenPattern {(?:[^\s()'"`,;:|\\]|\\.|\|(?:[^|\\]|\\.)*\|)+}
+
+    # What may stand around a symbol, and what the place then is.
+    variable quotings {
+        {^#'\(\s*setf\s+(.*\S)\s*\)$} setf
+        {^#'(.*)} function
+        {^'(.*)} symbol
+    }
 }
 
 # What a token could name: first as the reader takes it, then with its case kept.
@@ -25,7 +32,7 @@ oo::define ::memview::sbcl::Lisp {
     # {what package name}, where `what` is value, symbol, function or setf; or nothing.
     method ParsePlace {text} {
         set what value
-        foreach {pattern meaning} {{^#'\(\s*setf\s+(.*\S)\s*\)$} setf {^#'(.*)} function {^'(.*)} symbol} {
+        foreach {pattern meaning} $::memview::sbcl::quotings {
             if {[regexp -nocase $pattern $text -> text]} {
                 set what $meaning
                 break
@@ -101,7 +108,8 @@ oo::define ::memview::sbcl::Lisp {
     method FunctionOf {symbol {isSetf 0}} {
         set holder [my FunctionHolder $symbol $isSetf]
         if {$holder ne {}} {
-            set function [my Field $holder [expr {$holder == $symbol ? "symbol.fdefn" : "fdefn.fun"}]]
+            set slot [expr {$holder == $symbol ? "symbol.fdefn" : "fdefn.fun"}]
+            set function [my Field $holder $slot]
             if {($function & $LowMask) == $FunTag} {
                 return $function
             }

@@ -75,7 +75,9 @@ oo::define ::memview::sbcl::Lisp {
             no-tls-value-marker {return "#<no thread-local value>"}
             bignum {my BignumForm $word}
             ratio {join [my Parts $word ratio.numerator ratio.denominator] /}
-            complex - complex-rational {return "#C([join [my Parts $word complex.real complex.imag]])"}
+            complex - complex-rational {
+                return "#C([join [my Parts $word complex.real complex.imag]])"
+            }
             simple-fun - closure {my FunctionForm $kind $word}
             unknown {my UnknownForm $word}
             *array* - *vector* - *string {my ArrayForm $word $depth}
@@ -112,7 +114,8 @@ oo::define ::memview::sbcl::Lisp {
             return [my Unreadable $word [my TagName $word] to the unknown header \
                 [format #x%llX [my Header $word]]]
         }
-        format "#<[expr {[my HeaderName $word] eq {} ? {unknown immediate} : {header}}] #x%llX>" $word
+        set what [expr {[my HeaderName $word] eq {} ? "unknown immediate" : "header"}]
+        format "#<%s #x%llX>" $what $word
     }
 
     method SystemForm {kind word depth} {
@@ -218,7 +221,8 @@ oo::define ::memview::sbcl::Lisp {
         set bytes [memview::read $Target [expr {[my VectorData $vector] + $start / 8}] bytes \
             [expr {($skip + $count + 7) / 8}]]
         binary scan $bytes b* bits
-        return #*[string range $bits $skip [expr {$skip + $count - 1}]][expr {$count < $length ? "..." : ""}]
+        set text [string range $bits $skip [expr {$skip + $count - 1}]]
+        return #*$text[expr {$count < $length ? "..." : ""}]
     }
 
     method RowsForm {vector start dimensions depth} {
@@ -237,7 +241,8 @@ oo::define ::memview::sbcl::Lisp {
         set forms {}
         for {set i 0} {$i < $count && ![my IsFull $i]} {incr i} {
             incr Bounds(objects) [expr {-([llength $inner] > 0)}]
-            lappend forms [my RowsForm $vector [expr {$start + $i * $stride}] $inner [expr {$depth - 1}]]
+            set first [expr {$start + $i * $stride}]
+            lappend forms [my RowsForm $vector $first $inner [expr {$depth - 1}]]
         }
         return ([join [concat $forms [if {$i < $count} {list ...}]]])
     }
@@ -266,7 +271,8 @@ oo::define ::memview::sbcl::Lisp {
         }
         if {[my IsHashTable $object]} {
             set test [my FunctionName [my SimpleFunOf [my Slot $object TEST-FUN]]]
-            return [my Unreadable $object HASH-TABLE :TEST [my Form $test 2] :COUNT [my HashCount $object]]
+            return [my Unreadable $object HASH-TABLE :TEST [my Form $test 2] \
+                :COUNT [my HashCount $object]]
         }
         if {[my IsPackage $object]} {
             return "#<PACKAGE [my Form [my Slot $object %NAME] 1]>"
@@ -278,7 +284,10 @@ oo::define ::memview::sbcl::Lisp {
             return [my Unreadable $object $type]
         }
         set name [if {$depth > 0} {my SystemName $object}]
-        my Unreadable $object $type [if {$name ni [list {} $Nil]} {my Form $name [expr {min($depth - 1, 2)}]}]
+        if {$name in [list {} $Nil]} {
+            return [my Unreadable $object $type]
+        }
+        my Unreadable $object $type [my Form $name [expr {min($depth - 1, 2)}]]
     }
 
     method SystemName {object} {

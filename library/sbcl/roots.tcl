@@ -20,14 +20,17 @@ oo::define ::memview::sbcl::Lisp {
         }
     }
 
+    method NewRoot {kind name} {
+        memview::graph $Target root [memview::graph $Target type sbcl $kind] $name
+    }
+
     # A root leads to the symbol or the fdefn, which under the same name retains what it holds.
     method AddNamedRoot {kind name holder} {
         set found [memview::graph $Target find $holder]
         if {[dict size $found]} {
             memview::graph $Target retype [dict get $found node] \
                 [my NodeType [dict get $found type] $OtherTag] $name
-            set root [memview::graph $Target root [memview::graph $Target type sbcl $kind] $name]
-            memview::graph $Target edge $root $holder
+            memview::graph $Target edge [my NewRoot $kind $name] $holder
         }
     }
 
@@ -60,7 +63,7 @@ oo::define ::memview::sbcl::Lisp {
             set value [my Binding $thread $symbol]
             if {$value ne {} && $value != $Nil && [my IsPointer $value]} {
                 set name "[my SymbolForm $symbol] in [my ThreadLabel $thread]"
-                set root [memview::graph $Target root [memview::graph $Target type sbcl binding] $name]
+                set root [my NewRoot binding $name]
                 memview::graph $Target edge $root $value
             }
         }
@@ -89,7 +92,8 @@ oo::define ::memview::sbcl::Lisp {
         set size [expr {[my ThreadWord $thread binding-stack-pointer] - $start}]
         memview::graph $Target root $type "outer bindings of $label" $start \
             [expr {max(0, min($size, 1 << 26))}]
-        memview::graph $Target root $type "locals of $label" $thread [my Runtime dynamic_values_bytes]
+        memview::graph $Target root $type "special variables of $label" $thread \
+            [my Runtime dynamic_values_bytes]
     }
 
     # Triples {name start end} that cover a control stack: one for each run of a function's frames.
@@ -99,7 +103,8 @@ oo::define ::memview::sbcl::Lisp {
         set pieces {}
         foreach frame $frames {
             set sp [dict get $frame sp]
-            set name [expr {[dict get $frame lang] eq "sbcl" ? "[dict get $frame function] in" : "C code in"}]
+            set isLisp [expr {[dict get $frame lang] eq "sbcl"}]
+            set name "[expr {$isLisp ? [dict get $frame function] : {C code}}] in"
             if {$sp < $low || $sp >= $high || $name eq [lindex $pieces end-2]
                     || [llength $pieces] && $sp <= [lindex $pieces end-1]} {
                 continue

@@ -132,7 +132,8 @@ oo::define ::memview::sbcl::Lisp {
 
     # The version is no variable, but a constant of the function that returns it.
     method Version {} {
-        set function [my FunctionOf [my SystemSymbol COMMON-LISP LISP-IMPLEMENTATION-VERSION]]
+        set symbol [my SystemSymbol COMMON-LISP LISP-IMPLEMENTATION-VERSION TableSymbols]
+        set function [my FunctionOf $symbol]
         foreach constant [if {$function ne {}} {my CodeConstants [my CodeOf $function]}] {
             if {[my IsString $constant] && [regexp {^\d+\.\d} [my String $constant]]} {
                 return [my String $constant]

@@ -8,6 +8,16 @@ namespace eval ::memview::sbcl {
         x86_64 {pc rip sp rsp fp rbp}
         i386 {pc eip sp esp fp ebp}
     }
+
+    # Instructions, as patterns of hex digits. `newFrame` is `mov rbp, REGISTER`, and perhaps the
+    # loading of the callee's address. `leave` is `add rsp, N` and `ret`.
+    variable opcodes {
+        call {(e8.{8}|ff[159d].(..|.{8}|.{10})?)}
+        newFrame {8be[89a-f](b8.{8}|498b45..)?}
+        return c3
+        leave {48(?:83c4(..)|81c4(..)(..)0000)c3}
+    }
+
     variable maxFrames 600000
     variable maxLocals 64
 }
@@ -84,17 +94,21 @@ oo::define ::memview::sbcl::Lisp {
                     return [my NativeWalk $position]
                 }
                 set caller [my CallerOf $position [dict get $frame routine]]
-                lappend frames [dict replace [dict remove $frame routine] sp [dict get $position sp] \
+                lappend frames [dict replace [my Placed $frame $position] \
                     detail [list top [expr {[dict get $caller sp] - 2 * $W}]]]
                 set position $caller
             }
             dict create frames {} end limit
         } trap MEMVIEW message {
             if {[info exists frame] && [dict size $frame]} {
-                lappend frames [dict replace [dict remove $frame routine] sp [dict get $position sp]]
+                lappend frames [my Placed $frame $position]
             }
             dict create frames {} end $message
         }
+    }
+
+    method Placed {frame position} {
+        dict replace [dict remove $frame routine] sp [dict get $position sp]
     }
 
     method NativeWalk {position} {
@@ -151,13 +165,14 @@ oo::define ::memview::sbcl::Lisp {
             for {set slot $sp} {$slot < $sp + 4 * $W && $slot <= $fp} {incr slot $W} {
                 set caller [my Word $slot]
                 if {[my IsReturnAddress $caller]} {
-                    set isNewFrame [expr {![my IsReturning $pc] && [my MadeFrame $caller]}]
+                    set isNewFrame [expr {![my IsReturning $pc]
+                                          && [my Follows $caller newFrame call]}]
                     return [dict create pc $caller sp [incr slot $W] \
                         fp [expr {$isNewFrame ? [my Word $fp] : $fp}] exact 0]
                 }
             }
         }
-        if {[my IsCalling $pc]} {
+        if {[my Follows $pc newFrame]} {
             dict set position fp [my Word $fp]
         }
         my Caller $position
@@ -168,7 +183,7 @@ oo::define ::memview::sbcl::Lisp {
     method CallbackCaller {position} {
         dict with position {}
         set code [binary encode hex [memview::read $Target $pc bytes 32]]
-        if {![regexp {^(?:..)*?48(?:83c4(..)|81c4(..)(..)0000)c3} $code -> small low high]} {
+        if {![regexp [dict get $::memview::sbcl::opcodes leave] $code -> small low high]} {
             throw {MEMVIEW UNSUPPORTED} "the callback at [format 0x%llx $pc] has an unknown form"
         }
         set slot [expr {$fp + $W + "0x$small$high$low"}]
@@ -176,33 +191,26 @@ oo::define ::memview::sbcl::Lisp {
     }
 
     method IsReturnAddress {word} {
-        expr {[regexp {(e8.{8}|ff[15d].(..|.{8}|.{10})?)$} [my HexBefore $word 7]] && [my CodeAt $word] ne {}}
+        expr {[my Follows $word call] && [my CodeAt $word] ne {}}
     }
 
-    method HexBefore {address count} {
-        if {[my SpaceOf $address] ne {}} {
-            binary encode hex [memview::read $Target [expr {$address - $count}] bytes $count]
+    # Whether the code before an address ends with these instructions.
+    method Follows {address args} {
+        if {[my SpaceOf $address] eq {}} {
+            return 0
         }
+        set pattern [join [lmap name $args {dict get $::memview::sbcl::opcodes $name}] {}]
+        set code [memview::read $Target [expr {$address - 16}] bytes 16]
+        regexp $pattern\$ [binary encode hex $code]
     }
 
-    # At a `ret`.
     method IsReturning {pc} {
-        expr {[my HexBefore [expr {$pc + 1}] 1] eq "c3"}
+        my Follows [expr {$pc + 1}] return
     }
 
     method IsEntering {pc} {
         set function [expr {$pc - $Offsets(simple-fun.insts)}]
         expr {[my IsObject $function] && [my Kind $function] eq "simple-fun"}
-    }
-
-    # After `mov rbp, REGISTER`, and perhaps the loading of the callee's address.
-    method IsCalling {pc} {
-        regexp {8be[89a-f](b8.{8}|498b45..)?$} [my HexBefore $pc 8]
-    }
-
-    # Whether the call that returns to an address made a frame first.
-    method MadeFrame {address} {
-        regexp {8be[89a-f](b8.{8}|498b45..)?(e8.{8}|ff[159d].(..|.{8}|.{10})?)$} [my HexBefore $address 16]
     }
 
     # The words of a frame, from its frame pointer downwards.

@@ -37,7 +37,9 @@ oo::define ::memview::sbcl::Lisp {
             return
         }
         set byPointer [my Cached threadsByPointer {
-            concat {*}[lmap thread [my LispThreads] {list [my ThreadWord $thread os-thread] $thread}]
+            concat {*}[lmap thread [my LispThreads] {
+                list [my ThreadWord $thread os-thread] $thread
+            }]
         }]
         if {[dict exists $row registers fs_base]
                 && [dict exists $byPointer [dict get $row registers fs_base]]} {
@@ -67,7 +69,8 @@ oo::define ::memview::sbcl::Lisp {
         set offset [my TlsOffset $symbol]
         if {$thread ne {} && $offset != 0} {
             set word [my Word [expr {$thread + $offset}]]
-            if {$word != [my Constant NO-TLS-VALUE-MARKER [my Constant NO-TLS-VALUE-MARKER-WIDETAG 0]]} {
+            set none [my Constant NO-TLS-VALUE-MARKER [my Constant NO-TLS-VALUE-MARKER-WIDETAG 0]]
+            if {$word != $none} {
                 my Follow $word
             }
         }
@@ -110,7 +113,7 @@ oo::define ::memview::sbcl::Lisp {
         if {[my IsCons $awaited]} {
             set awaited [my Cdr $awaited]
         }
-        if {[my IsInstance $awaited] && "SB-THREAD:MUTEX" in [my Ancestors [my LayoutOf $awaited]]} {
+        if {[my IsInstance $awaited] && [my IsA $awaited SB-THREAD:MUTEX]} {
             return $awaited
         }
     }

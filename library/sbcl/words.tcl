@@ -22,7 +22,8 @@ oo::define ::memview::sbcl::Lisp {
         if {$Collecting && [my IsPointer $word] && [my SpaceOf $word] ne {}} {
             try {
                 lassign [my Words [my Base $word] 2] mark copy
-                if {($W == 8 ? $mark & 0xff : $mark) == 1 && ($copy & $LowMask) == ($word & $LowMask)} {
+                set isMarked [expr {($W == 8 ? $mark & 0xff : $mark) == 1}]
+                if {$isMarked && ($copy & $LowMask) == ($word & $LowMask)} {
                     return $copy
                 }
             } trap {MEMVIEW FAULT} {} {}
@@ -92,6 +93,10 @@ oo::define ::memview::sbcl::Lisp {
         }
     }
 
+    method IsHeader {word} {
+        info exists Rules([expr {$word & 0xff}])
+    }
+
     # What a word is: fixnum, cons, a widetag's name, or unknown.
     method Kind {word} {
         if {[my IsFixnum $word]} {
@@ -102,7 +107,7 @@ oo::define ::memview::sbcl::Lisp {
         }
         set lowtag [expr {$word & $LowMask}]
         if {![my IsPointer $word]} {
-            set known [expr {[my HeaderName $word] ne {} && ![info exists Rules([expr {$word & 0xff}])]}]
+            set known [expr {[my HeaderName $word] ne {} && ![my IsHeader $word]}]
             return [expr {$known ? [my HeaderName $word] : "unknown"}]
         }
         set header [my Header $word]
@@ -130,7 +135,8 @@ oo::define ::memview::sbcl::Lisp {
             set size [expr {([my VectorLength $object] + $pad) * $bits}]
             return [expr {$words + ($size + 8 * $W - 1) / (8 * $W)}]
         }
-        expr {$words + (($header >> $shift) + $bias & $mask) + ($extraBit && $header >> $extraBit & 1)}
+        set extra [expr {$extraBit && $header >> $extraBit & 1}]
+        expr {$words + (($header >> $shift) + $bias & $mask) + $extra}
     }
 
     # NIL has a word of padding on either side, so that it is aligned as a cons.
@@ -176,7 +182,7 @@ oo::define ::memview::sbcl::Lisp {
         if {[my IsPointer $word]} {
             return [list kind pointer tag $tag summary [my Summary $word]]
         }
-        if {[info exists Rules([expr {$word & 0xff}])]} {
+        if {[my IsHeader $word]} {
             return [list kind header tag $tag summary "header of a [string toupper $tag]"]
         }
         list kind immediate tag $tag summary [my Summary $word]
@@ -209,7 +215,8 @@ oo::define ::memview::sbcl::Lisp {
 
     method IsSymbol {word} {
         expr {$word == $Nil
-              || ($word & $LowMask) == $OtherTag && ([my Header $word] & 0xff) == $Learnt(symbolTag)}
+              || ($word & $LowMask) == $OtherTag
+                 && ([my Header $word] & 0xff) == $Learnt(symbolTag)}
     }
 
     method SymbolName {symbol} {
