@@ -5,8 +5,6 @@
 
 #include "heap/store.h"
 
-#include <string.h>
-
 /* One operation's words, after its name. */
 typedef struct {
     MvCall *callPtr;
@@ -17,68 +15,10 @@ typedef struct {
 } Request;
 
 /* Each is in the order of the bits. */
-static const char *const typeFlags[] = {"scanned", "owner", "class", "collected", "block", NULL};
+static const char *const typeFlags[] = {"scanned", "owner",    "class", "collected",
+                                        "block",   "fleeting", NULL};
 static const char *const edgeFlags[] = {"counted", "ambiguous", "weak", NULL};
 static const char *const gapFlags[] = {"blind", NULL};
-
-MvGraph *
-MvGetOpenGraph(MvCall *callPtr)
-{
-    MvGraph *graphPtr = MvGraphOf(callPtr->spacePtr, &callPtr->error);
-
-    if (graphPtr != NULL && graphPtr->sealed) {
-        MvSetError(&callPtr->error, MV_USAGE,
-                   "the heap graph is finished: only a type system's heap methods can add to it");
-        return NULL;
-    }
-    return graphPtr;
-}
-
-MvNodeType *
-MvGetNodeType(MvCall *callPtr, MvGraph *graphPtr, Tcl_Obj *wordObj)
-{
-    uint64_t id;
-
-    if (!MvGetUnsigned(callPtr, wordObj, "type", &id) || id >= graphPtr->types.count) {
-        MvSetError(&callPtr->error, MV_USAGE, "bad type \"%.60s\": use what graph type returns",
-                   Tcl_GetString(wordObj));
-        return NULL;
-    }
-    return graphPtr->types.items[id];
-}
-
-bool
-MvGetNode(MvCall *callPtr, MvGraph *graphPtr, Tcl_Obj *wordObj, MvNode *nodePtr)
-{
-    uint64_t node;
-
-    if (!MvGetUnsigned(callPtr, wordObj, "node", &node) || node == MV_NO_NODE ||
-        node > graphPtr->lastNode) {
-        return MvFail(&callPtr->error, MV_USAGE,
-                      "bad node \"%.60s\": use what graph add or graph root returns",
-                      Tcl_GetString(wordObj));
-    }
-    *nodePtr = (MvNode)node;
-    return true;
-}
-
-Tcl_Obj *
-MvNewNodeObj(MvGraph *graphPtr, MvNode node)
-{
-    const MvRecord *recordPtr = MvRecordOf(graphPtr, node);
-    const MvNodeType *typePtr = graphPtr->types.items[recordPtr->type];
-    Tcl_Obj *nodeObj = Tcl_NewDictObj();
-    char name[MV_NAME_SIZE];
-
-    MvPut(nodeObj, "node", MvNewUnsignedObj(node));
-    MvPut(nodeObj, "lang", MvNewTextObj(typePtr->lang, -1));
-    MvPut(nodeObj, "type", MvNewTextObj(typePtr->name, -1));
-    MvPut(nodeObj, "name", MvNewTextObj(MvNodeName(graphPtr, node, name) ? name : "", -1));
-    MvPut(nodeObj, "address", MvNewUnsignedObj(MvNodeHandle(graphPtr, node)));
-    MvPut(nodeObj, "size", MvNewUnsignedObj(MvNodeSize(graphPtr, node)));
-    MvPut(nodeObj, "root", Tcl_NewBooleanObj(recordPtr->marks & MV_IS_ROOT));
-    return nodeObj;
-}
 
 /* Each of these takes the word at an index. One that was left out is empty, or 0. */
 
@@ -217,7 +157,9 @@ PartOp(Request *requestPtr)
         !Number(requestPtr, 2, "size", &size)) {
         return false;
     }
-    if (size > 0) {
+    if (address == 0) {
+        MvNodeGrow(graphPtr, node, size);
+    } else if (size > 0) {
         const MvNodeType *typePtr = MvNodeTypeOf(graphPtr, node);
 
         MvNodeAbsorb(graphPtr, node, MvGraphAdd(graphPtr, typePtr, address, size));
@@ -289,6 +231,57 @@ PoolOp(Request *requestPtr)
 }
 
 static bool
+Range(const Request *requestPtr, MvInterval *rangePtr)
+{
+    return Number(requestPtr, 0, "address", &rangePtr->start) &&
+           Number(requestPtr, 1, "address", &rangePtr->end);
+}
+
+static bool
+ReserveOp(Request *requestPtr)
+{
+    MvInterval range;
+
+    if (!Range(requestPtr, &range)) {
+        return false;
+    }
+    MvGraphReserve(requestPtr->graphPtr, range.start, range.end);
+    return true;
+}
+
+static bool
+UnreservedOp(Request *requestPtr)
+{
+    MvInterval range;
+
+    if (!Range(requestPtr, &range)) {
+        return false;
+    }
+    requestPtr->resultObj = Tcl_NewObj();
+    for (MvInterval part = MvNextUnreserved(requestPtr->graphPtr, range.start, range.end);
+         part.start < part.end;
+         part = MvNextUnreserved(requestPtr->graphPtr, part.end, range.end)) {
+        Tcl_ListObjAppendElement(NULL, requestPtr->resultObj, MvNewUnsignedObj(part.start));
+        Tcl_ListObjAppendElement(NULL, requestPtr->resultObj, MvNewUnsignedObj(part.end));
+    }
+    return true;
+}
+
+static bool
+PointerOp(Request *requestPtr)
+{
+    MvInterval range;
+
+    if (!Range(requestPtr, &range)) {
+        return false;
+    }
+    MvAddress address = MvNextPointer(requestPtr->graphPtr, range.start, range.end);
+
+    requestPtr->resultObj = address < range.end ? MvNewUnsignedObj(address) : NULL;
+    return true;
+}
+
+static bool
 GapOp(Request *requestPtr)
 {
     unsigned blind;
@@ -315,10 +308,13 @@ static const Operation operations[] = {
     {"index", IndexOp, "", 0, 0},
     {"own", OwnOp, "node", 1, 1},
     {"part", PartOp, "node address size", 3, 3},
+    {"pointer", PointerOp, "start end", 2, 2},
     {"pool", PoolOp, "lang name count bytes", 4, 4},
+    {"reserve", ReserveOp, "start end", 2, 2},
     {"retype", RetypeOp, "node type ?name?", 2, 3},
     {"root", RootOp, "type name ?address? ?size?", 2, 4},
     {"type", TypeOp, "lang name ?flags? ?tag?", 2, 4},
+    {"unreserved", UnreservedOp, "start end", 2, 2},
     {0},
 };
 

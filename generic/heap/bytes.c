@@ -6,6 +6,8 @@
 
 #include "base/cursor.h"
 
+#include <string.h>
+
 /* What the space cannot lend, such as a page of a mapped file, is copied in pieces of this size. */
 #define COPY_SIZE (UINT64_C(1) << 20)
 
@@ -106,13 +108,48 @@ MvGraphView(MvGraph *graphPtr, MvAddress address)
     return (MvView){address, view.size - offset, view.bytes + offset};
 }
 
-MvAddress
-MvNextView(const MvGraph *graphPtr, MvAddress address)
+static bool
+NoteRun(void *data, MvAddress start, MvAddress end, MvError *errorPtr)
 {
-    size_t i = ViewsBefore(graphPtr, address);
+    MvGraph *graphPtr = data;
 
-    i += i < graphPtr->views.count && graphPtr->views.items[i].start <= address;
-    return i < graphPtr->views.count ? graphPtr->views.items[i].start : UINT64_MAX;
+    (void)errorPtr;
+    return MvGraphExpect(graphPtr, MvScratchAppend(&graphPtr->written, (MvInterval){start, end}));
+}
+
+MvInterval
+MvNextRun(MvGraph *graphPtr, MvAddress address)
+{
+    MvIntervals *runsPtr = &graphPtr->written;
+
+    if (runsPtr->items == NULL && MvGraphExpect(graphPtr, MvScratchReserve(runsPtr, 1))) {
+        MvSpaceEachRun(graphPtr->spacePtr, &(MvRange){0, UINT64_MAX, true}, NoteRun, graphPtr,
+                       NULL);
+    }
+    size_t i = MvFirstEndingAfter(runsPtr, address);
+
+    if (i == runsPtr->count) {
+        return (MvInterval){UINT64_MAX, UINT64_MAX};
+    }
+    MvInterval run = runsPtr->items[i];
+
+    return (MvInterval){run.start > address ? run.start : address, run.end};
+}
+
+uint64_t
+MvGraphWrittenBytes(MvGraph *graphPtr)
+{
+    static const unsigned char zeros[MV_PAGE_SIZE];
+    uint64_t total = 0;
+
+    for (MvInterval run = MvNextRun(graphPtr, 0); run.start < run.end;) {
+        MvView view = MvGraphView(graphPtr, run.start);
+        size_t size = view.size < sizeof zeros ? (size_t)view.size : sizeof zeros;
+
+        total += size > 0 && memcmp(view.bytes, zeros, size) != 0 ? size : 0;
+        run = MvNextRun(graphPtr, size > 0 ? run.start + size : run.end);
+    }
+    return total;
 }
 
 /* The range, widened within its regions to whole pieces. Its size is 0 if it leaves them. */
@@ -210,6 +247,7 @@ MvViewsFree(MvGraph *graphPtr)
     }
     MvScratchRelease(&graphPtr->copies);
     MvScratchRelease(&graphPtr->views);
+    MvScratchRelease(&graphPtr->written);
 }
 
 static uint64_t

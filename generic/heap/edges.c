@@ -34,6 +34,7 @@ MvOfferEdge(MvEdgeSink *sinkPtr, MvAddress target, unsigned flags)
 {
     MvNode node = MvGraphFind(sinkPtr->graphPtr, target);
 
+    flags |= flags & MV_EDGE_AMBIGUOUS ? sinkPtr->ambiguity : 0;
     return node != MV_NO_NODE && sinkPtr->found(sinkPtr, node, flags);
 }
 
@@ -65,67 +66,94 @@ HeldBy(MvGraph *graphPtr, uint64_t word)
                : node;
 }
 
-/*
- * Moves an aligned address on to the next word that holds an object, and returns the object. What
- * the space cannot lend was never written or is as in its file, so it points into no heap.
- */
-static MvNode
-ScanFrom(MvGraph *graphPtr, MvAddress *addressPtr, MvAddress end)
+/* Is told of a word that holds an object, and says whether to go on. */
+typedef bool PointerProc(void *data, MvAddress address, MvNode node);
+
+static bool
+ScanRun(MvGraph *graphPtr, MvAddress address, MvAddress end, PointerProc *proc, void *data)
 {
     size_t wordSize = graphPtr->spacePtr->wordSize;
     bool bigEndian = graphPtr->spacePtr->bigEndian;
-    MvAddress address = *addressPtr;
 
+    address += -address & (wordSize - 1);
     while (address < end && end - address >= wordSize) {
         MvView view = MvGraphView(graphPtr, address);
-        uint64_t size = view.size < end - address ? view.size : end - address;
-        uint64_t offset = 0;
+        uint64_t size = (view.size < end - address ? view.size : end - address) & ~(wordSize - 1);
 
-        for (; offset + wordSize <= size; offset += wordSize) {
+        /* What the space cannot lend is as it is in its file, so it points into no heap. */
+        if (size == 0) {
+            break;
+        }
+        for (uint64_t offset = 0; offset < size; offset += wordSize) {
             MvNode node = HeldBy(graphPtr, MvLoad(view.bytes + offset, wordSize, bigEndian));
 
-            if (node != MV_NO_NODE) {
-                *addressPtr = address + offset;
-                return node;
+            if (node != MV_NO_NODE && !proc(data, address + offset, node)) {
+                return false;
             }
         }
-        address = offset > 0 ? address + offset : MvNextView(graphPtr, address);
+        address += size;
     }
-    *addressPtr = end;
-    return MV_NO_NODE;
+    return true;
+}
+
+/* A large range may be mostly pages that were never written. */
+static void
+Scan(MvGraph *graphPtr, MvAddress start, MvAddress end, PointerProc *proc, void *data)
+{
+    if (end - start <= MV_PAGE_SIZE) {
+        ScanRun(graphPtr, start, end, proc, data);
+        return;
+    }
+    for (MvInterval run = MvNextRun(graphPtr, start);
+         run.start < end &&
+         ScanRun(graphPtr, run.start, run.end < end ? run.end : end, proc, data);) {
+        run = MvNextRun(graphPtr, run.end);
+    }
+}
+
+static bool
+StopAtPointer(void *data, MvAddress address, MvNode node)
+{
+    (void)node;
+    *(MvAddress *)data = address;
+    return false;
 }
 
 MvAddress
 MvNextPointer(MvGraph *graphPtr, MvAddress start, MvAddress end)
 {
-    MvAddress address = MvRoundUp(start, graphPtr->spacePtr->wordSize);
+    MvAddress found = end;
 
-    ScanFrom(graphPtr, &address, end);
-    return address;
+    Scan(graphPtr, start, end, StopAtPointer, &found);
+    return found;
+}
+
+static bool
+EmitWord(void *data, MvAddress address, MvNode node)
+{
+    MvEdgeSink *sinkPtr = data;
+
+    if (!sinkPtr->found(sinkPtr, node, sinkPtr->ambiguity)) {
+        return true;
+    }
+    const MvRecord *sourcePtr = MvRecordOf(sinkPtr->graphPtr, sinkPtr->source);
+    uint64_t offset = address - sourcePtr->address;
+
+    if (offset >= sourcePtr->span) {
+        MvNameEdge(sinkPtr, "word at 0x%" PRIx64, address);
+    } else if (sourcePtr->span == sinkPtr->graphPtr->spacePtr->wordSize) {
+        sinkPtr->named(sinkPtr, "");
+    } else {
+        MvNameEdge(sinkPtr, "[+%" PRIu64 "]", offset);
+    }
+    return true;
 }
 
 void
 MvEmitWords(MvEdgeSink *sinkPtr, MvAddress address, uint64_t size)
 {
-    MvGraph *graphPtr = sinkPtr->graphPtr;
-    const MvRecord *sourcePtr = MvRecordOf(graphPtr, sinkPtr->source);
-    MvAddress end = size < ~address ? address + size : UINT64_MAX;
-    MvAddress next = MvRoundUp(address, graphPtr->spacePtr->wordSize);
-
-    for (MvNode node; (node = ScanFrom(graphPtr, &next, end)) != MV_NO_NODE;) {
-        if (sinkPtr->found(sinkPtr, node, MV_EDGE_AMBIGUOUS)) {
-            uint64_t offset = next - sourcePtr->address;
-
-            if (offset >= sourcePtr->span) {
-                MvNameEdge(sinkPtr, "word at 0x%" PRIx64, next);
-            } else if (offset == 0 && (sourcePtr->marks & MV_IS_ROOT)) {
-                sinkPtr->named(sinkPtr, "");
-            } else {
-                MvNameEdge(sinkPtr, "[+%" PRIu64 "]", offset);
-            }
-        }
-        next += graphPtr->spacePtr->wordSize;
-    }
+    Scan(sinkPtr->graphPtr, address, size < ~address ? address + size : UINT64_MAX, EmitWord,
+         sinkPtr);
 }
 
 static void
@@ -159,6 +187,8 @@ MvEachEdge(MvEdgeSink *sinkPtr, MvNode node)
         return;
     }
     sinkPtr->source = node;
+    sinkPtr->ambiguity =
+        MV_EDGE_AMBIGUOUS | (typePtr->flags & MV_NODE_FLEETING ? MV_EDGE_FLEETING : 0);
     if (typePtr->edges != NULL) {
         typePtr->edges(graphPtr, typePtr, node, sinkPtr);
     }

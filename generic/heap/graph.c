@@ -15,7 +15,7 @@ static void
 Destroy(void *statePtr)
 {
     MvGraph *graphPtr = statePtr;
-    size_t slots = (size_t)graphPtr->lastNode + 1;
+    size_t slots = MvGraphSlots(graphPtr);
 
     MvTableFree(graphPtr->parents, slots, sizeof(MvNode));
     MvTableFree(graphPtr->reach, slots, 1);
@@ -185,7 +185,73 @@ MvGraphAddPool(MvGraph *graphPtr, const char *lang, const char *name, uint64_t c
 void
 MvGraphReserve(MvGraph *graphPtr, MvAddress start, MvAddress end)
 {
-    MvGraphExpect(graphPtr, MvScratchAppend(&graphPtr->reserved, (MvReservation){start, end}));
+    if (start < end) {
+        MvGraphExpect(graphPtr, MvScratchAppend(&graphPtr->reserved, (MvInterval){start, end}));
+    }
+}
+
+static int
+CompareStarts(const void *first, const void *second)
+{
+    MvAddress a = ((const MvInterval *)first)->start;
+    MvAddress b = ((const MvInterval *)second)->start;
+
+    return (a > b) - (a < b);
+}
+
+/* Puts intervals in order, and joins those that meet. There is at least one. */
+static void
+Coalesce(MvIntervals *listPtr)
+{
+    MvInterval *lastPtr = listPtr->items;
+
+    qsort(listPtr->items, listPtr->count, sizeof(MvInterval), CompareStarts);
+    for (size_t i = 1; i < listPtr->count; i++) {
+        if (listPtr->items[i].start > lastPtr->end) {
+            *++lastPtr = listPtr->items[i];
+        } else if (listPtr->items[i].end > lastPtr->end) {
+            lastPtr->end = listPtr->items[i].end;
+        }
+    }
+    listPtr->count = (size_t)(lastPtr - listPtr->items) + 1;
+}
+
+size_t
+MvFirstEndingAfter(const MvIntervals *listPtr, MvAddress address)
+{
+    size_t low = 0;
+    size_t high = listPtr->count;
+
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+
+        if (listPtr->items[middle].end <= address) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}
+
+MvInterval
+MvNextUnreserved(MvGraph *graphPtr, MvAddress start, MvAddress end)
+{
+    MvIntervals *listPtr = &graphPtr->reserved;
+
+    if (graphPtr->reservedSorted < listPtr->count) {
+        Coalesce(listPtr);
+        graphPtr->reservedSorted = listPtr->count;
+    }
+    size_t i = MvFirstEndingAfter(listPtr, start);
+
+    if (i < listPtr->count && listPtr->items[i].start <= start) {
+        start = listPtr->items[i++].end;
+    }
+    if (i < listPtr->count && listPtr->items[i].start < end) {
+        end = listPtr->items[i].start;
+    }
+    return start < end ? (MvInterval){start, end} : (MvInterval){0};
 }
 
 void

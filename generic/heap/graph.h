@@ -28,7 +28,8 @@ enum {
     MV_NODE_OWNER = 2,         /* One that has a name is a row of `heap top`, as any root is. */
     MV_NODE_OWNER_BY_TYPE = 4, /* All share a row of `heap top`, under the type's name. */
     MV_NODE_COLLECTED = 8,     /* A collector owns it, so a scanned word does not hold it. */
-    MV_NODE_BLOCK = 16         /* An allocator's block, of which nothing more is known. */
+    MV_NODE_BLOCK = 16,        /* An allocator's block, of which nothing more is known. */
+    MV_NODE_FLEETING = 32 /* A stack, say: its ambiguous edges count only where no others lead. */
 };
 
 enum {
@@ -127,7 +128,7 @@ void MvNodeAddEdge(MvGraph *graphPtr, MvNode node, MvAddress target, unsigned fl
 /*
  * For a type's `edges`. The target is any address in an object; one in none is ignored. The rest is
  * a printf format and its arguments, which are evaluated only if the name is wanted. A name reads
- * before "of" ("element 3"), follows an expression ("->next", ".key", "[7]"), or is empty.
+ * before "of" ("element 3"), follows an expression ("->next", "(key)", "[7]"), or is empty.
  */
 #define MvEmitEdge(sinkPtr, target, flags, ...)                                                    \
     (MvOfferEdge(sinkPtr, target, flags) ? MvNameEdge(sinkPtr, __VA_ARGS__) : (void)0)

@@ -169,3 +169,12 @@ MvNodeName(MvGraph *graphPtr, MvNode node, char *text)
     return typePtr != NULL && typePtr->nodeName != NULL &&
            typePtr->nodeName(graphPtr, typePtr, node, text);
 }
+
+bool
+MvNodeRefCount(MvGraph *graphPtr, MvNode node, int64_t *countPtr)
+{
+    const MvNodeType *typePtr = MvNodeTypeOf(graphPtr, node);
+
+    return typePtr != NULL && typePtr->refCount != NULL &&
+           typePtr->refCount(graphPtr, typePtr, node, countPtr);
+}

@@ -45,6 +45,9 @@ typedef struct {
 /* A stored edge with this flag stands for the words of a part, whose node is its target. */
 #define MV_EDGE_TO_PART 0x100
 
+/* A sink sees this on the ambiguous edges of an MV_NODE_FLEETING node. */
+#define MV_EDGE_FLEETING 0x200
+
 typedef struct {
     MvAddress target;
     uint32_t next, name;
@@ -77,7 +80,9 @@ typedef struct {
 
 typedef struct {
     MvAddress start, end;
-} MvReservation;
+} MvInterval;
+
+typedef MV_ARRAY(MvInterval) MvIntervals;
 
 typedef struct {
     const char *lang, *name;
@@ -93,6 +98,7 @@ struct MvGraph {
     MvSpace *spacePtr;
     bool sealed; /* It is whole, and may no longer change. */
     bool failed;
+    const char *stamp; /* What its builder said when sealing it. */
     MvArena arena;
 
     MV_ARRAY(MvNodeType *) types;
@@ -108,17 +114,19 @@ struct MvGraph {
 
     MV_ARRAY(MvPool) pools;
     MV_ARRAY(MvGap) gaps;
-    MV_ARRAY(MvReservation) reserved;
+    MvIntervals reserved;
+    size_t reservedSorted;
 
     MV_ARRAY(MvView) views, copies;
     MvView recentViews[64];
+    MvIntervals written; /* The runs of pages that may not be blank. */
 
     /* What the analyses keep, by node. See analysis.h. */
     MvNode *parents;
     unsigned char *reach;
     MvNode *dominators;
     MvNode *preorder;
-    size_t reachedCount;
+    uint32_t lastRank;
 };
 
 /* Receives the edges of one node. An analysis puts this first in a struct of its own. */
@@ -129,6 +137,7 @@ struct MvEdgeSink {
     bool (*found)(MvEdgeSink *sinkPtr, MvNode target, unsigned flags);
     void (*named)(MvEdgeSink *sinkPtr, const char *name);
     MvNode source;
+    unsigned ambiguity; /* The flags of the source's ambiguous edges. */
 };
 
 static inline MvChunk *
@@ -161,6 +170,13 @@ MvIsObject(const MvGraph *graphPtr, MvNode node)
     return !(MvRecordOf(graphPtr, node)->marks & (MV_IS_GONE | MV_IS_PART | MV_IS_ROOT));
 }
 
+/* The length of a table that is indexed by node, or by rank. */
+static inline size_t
+MvGraphSlots(const MvGraph *graphPtr)
+{
+    return (size_t)graphPtr->lastNode + 2;
+}
+
 /* Makes a failure to allocate sticky, and passes on whether all is well. */
 static inline bool
 MvGraphExpect(MvGraph *graphPtr, bool allocated)
@@ -175,8 +191,9 @@ MvGraph *MvGraphBegin(MvSpace *spacePtr, MvError *errorPtr);
 /* The offset of a copy of the text. 0 is the empty text. */
 uint32_t MvGraphKeepText(MvGraph *graphPtr, const char *text);
 
-/* False if it has none. */
+/* Each is false if it has none. */
 bool MvNodeName(MvGraph *graphPtr, MvNode node, char *text);
+bool MvNodeRefCount(MvGraph *graphPtr, MvNode node, int64_t *countPtr);
 
 /* The address by which a user knows a node. */
 MvAddress MvNodeHandle(const MvGraph *graphPtr, MvNode node);
@@ -190,8 +207,17 @@ MvAddress MvNextPointer(MvGraph *graphPtr, MvAddress start, MvAddress end);
 /* As much as the space itself holds at an address, without a copy. Its size is 0 if none. */
 MvView MvGraphView(MvGraph *graphPtr, MvAddress address);
 
-/* Where the next view after an address starts, or the last address if there is none. */
-MvAddress MvNextView(const MvGraph *graphPtr, MvAddress address);
+/* The rest of the first run of written pages that ends after an address; empty if there is none. */
+MvInterval MvNextRun(MvGraph *graphPtr, MvAddress address);
+
+/* The size of the pages that the space itself holds, and that are not all zeros. */
+uint64_t MvGraphWrittenBytes(MvGraph *graphPtr);
+
+/* The first part of a range that no allocator has reserved; empty if there is none. */
+MvInterval MvNextUnreserved(MvGraph *graphPtr, MvAddress start, MvAddress end);
+
+/* The index of the first of some intervals, apart and in order, that ends after an address. */
+size_t MvFirstEndingAfter(const MvIntervals *listPtr, MvAddress address);
 
 void MvIndexFree(MvIndex *indexPtr);
 void MvViewsFree(MvGraph *graphPtr);

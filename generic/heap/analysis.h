@@ -1,0 +1,167 @@
+/*
+ * Questions put to a finished graph. No analysis recurses. Each fails only for want of memory,
+ * which MvGraphCheck then reports; what one works out is kept with the graph for the next.
+ */
+#ifndef MV_HEAP_ANALYSIS_H
+#define MV_HEAP_ANALYSIS_H
+
+#include "heap/store.h"
+
+/* How a node is reached: a value of the graph's `reach`. */
+enum {
+    MV_UNREACHED,
+    MV_LOST_DIRECTLY, /* MvGraphSortLost makes each unreached object this or the next. */
+    MV_LOST_INDIRECTLY,
+    MV_REACHED_AS_OWN,
+    MV_REACHED_FLEETINGLY,
+    MV_REACHED_AMBIGUOUSLY,
+    MV_REACHED_EXACTLY
+};
+
+/* Fills in `reach`, and `parents` with the node before each on its shortest path from a root. */
+bool MvGraphReach(MvGraph *graphPtr);
+
+/* An object is lost indirectly if a lost one leads to it. Of a lost ring, one is lost directly. */
+bool MvGraphSortLost(MvGraph *graphPtr);
+
+static inline bool
+MvIsLive(const MvGraph *graphPtr, MvNode node)
+{
+    return graphPtr->reach[node] >= MV_REACHED_FLEETINGLY;
+}
+
+static inline bool
+MvIsLost(const MvGraph *graphPtr, MvNode node)
+{
+    return graphPtr->reach[node] <= MV_LOST_INDIRECTLY;
+}
+
+/* The best that an edge can do for its target. */
+static inline unsigned char
+MvReachBy(unsigned flags)
+{
+    if (flags & MV_EDGE_FLEETING) {
+        return MV_REACHED_FLEETINGLY;
+    }
+    return flags & MV_EDGE_AMBIGUOUS ? MV_REACHED_AMBIGUOUSLY : MV_REACHED_EXACTLY;
+}
+
+/* Whether an edge from a live node is one of the reasons why its target is live. */
+static inline bool
+MvRetains(const MvGraph *graphPtr, MvNode target, unsigned flags)
+{
+    return !(flags & MV_EDGE_WEAK) && MvIsLive(graphPtr, target) &&
+           MvReachBy(flags) >= graphPtr->reach[target];
+}
+
+/*
+ * Ranks the live nodes from 2 to `lastRank`; MV_TOP_RANK stands for a node above all roots. By
+ * rank, `preorder` is then the node, and `dominators` the lower rank of its immediate dominator.
+ */
+#define MV_TOP_RANK 1
+bool MvGraphDominate(MvGraph *graphPtr);
+
+/* Some objects of one type. The sample is the largest, and is lost directly if any is. */
+typedef struct {
+    uint64_t count, bytes;
+    uint64_t directCount, directBytes;
+    MvAddress sample;
+    uint64_t sampleSize;
+} MvTotal;
+
+/* Adds all objects, or the lost ones, to a table with a row for each type. */
+bool MvGraphCensus(MvGraph *graphPtr, bool lostOnly, MvTotal *totals);
+
+/* Works out no more than MvIsShown needs, and if asked, MvIsLost. */
+bool MvGraphSift(MvGraph *graphPtr, bool lost);
+
+/* Whether a report shows an object: memview's own are left out. */
+static inline bool
+MvIsShown(const MvGraph *graphPtr, MvNode node)
+{
+    return MvIsObject(graphPtr, node) &&
+           (graphPtr->reach == NULL || graphPtr->reach[node] != MV_REACHED_AS_OWN);
+}
+
+/* One reference. Its name is only lent. */
+typedef struct {
+    MvNode from, to;
+    unsigned flags;
+    const char *name;
+} MvLink;
+
+typedef void MvLinkProc(void *data, const MvLink *linkPtr);
+
+/* Visits every edge that leads to a node. */
+void MvEachHolder(MvGraph *graphPtr, MvNode node, MvLinkProc *proc, void *data);
+
+/* Visits the last edge of the shortest path to each of some nodes, if it has one. */
+bool MvEachLastLink(MvGraph *graphPtr, const MvNode *nodes, size_t count, MvLinkProc *proc,
+                    void *data);
+
+/* Visits each object whose reference count differs from the number of its counted edges. */
+typedef void MvMiscountProc(void *data, MvNode node, int64_t refCount, uint64_t holders);
+bool MvGraphAudit(MvGraph *graphPtr, uint64_t *checkedPtr, MvMiscountProc *proc, void *data);
+
+/* Equal objects: `wasted` is the size of all but the sample. */
+typedef struct {
+    MvNode sample;
+    uint32_t count;
+    uint64_t wasted;
+} MvDuplicate;
+
+typedef MV_ARRAY(MvDuplicate) MvDuplicates;
+
+/* Of the types that are wanted, by id; the most wasteful first. MvScratchRelease ends the list. */
+bool MvGraphDuplicates(MvGraph *graphPtr, const bool *wanted, MvDuplicates *listPtr);
+
+/* The objects of one type that a row of owners holds. The first of them is `sample`. */
+typedef struct {
+    uint64_t count, bytes;
+    MvNode sample;
+    const MvNodeType *holderPtr; /* The type that dominates the sample, unless the owner does. */
+} MvHolding;
+
+/* Owners that share a name, and the objects to which they are the nearest. */
+typedef struct {
+    const char *lang, *name;
+    const char *pattern; /* The name with <n> for its numbers. */
+    bool shared;         /* Of objects that others keep alive as well. */
+    uint64_t count, bytes;
+    MvNode sample;
+    uint64_t sampleBytes;
+    MvHolding *holdings; /* By type id, in the rows that were asked to have them. */
+} MvOwnerRow;
+
+typedef struct {
+    MV_ARRAY(MvOwnerRow *) rows; /* The largest first. */
+    MvArena arena;
+} MvOwners;
+
+/*
+ * Shares out the live objects' bytes. `crowd` or more owners whose names differ only in their
+ * numbers get one row. The first `detailed` rows get holdings.
+ */
+bool MvGraphOwners(MvGraph *graphPtr, size_t crowd, size_t detailed, MvOwners *ownersPtr);
+void MvOwnersFree(MvOwners *ownersPtr);
+
+/* Whether a node is a root or an owner, and if so the name of its row. */
+bool MvOwnerName(MvGraph *graphPtr, MvNode node, char *text);
+
+/* Takes the numbers of a .heapsnapshot's array, as text; and each new string of its table. */
+typedef struct {
+    void (*write)(void *data, const char *text, size_t size);
+    void (*string)(void *data, const char *text);
+    void *data;
+} MvExportSink;
+
+typedef struct MvExport MvExport;
+
+/* The numbers of nodes and edges come first in the file, so there are three steps. */
+MvExport *MvExportBegin(MvGraph *graphPtr, MvExportSink sink, uint64_t *nodeCountPtr,
+                        uint64_t *edgeCountPtr);
+void MvExportNodes(MvExport *exportPtr);
+void MvExportEdges(MvExport *exportPtr);
+void MvExportEnd(MvExport *exportPtr);
+
+#endif

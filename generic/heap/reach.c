@@ -1,0 +1,178 @@
+/*
+ * What the roots reach, and by which shortest paths; and how the rest was lost.
+ *
+ * The search is breadth first, in waves: exact edges from the program's roots, then from memview's
+ * own data; then ambiguous edges from each; last, the words of stacks and registers. So a stale
+ * word never explains an object for which there is a better reason.
+ */
+#include "heap/analysis.h"
+
+typedef struct {
+    MvNode from, to;
+} Step;
+
+typedef MV_ARRAY(Step) Steps;
+
+typedef struct {
+    MvEdgeSink sink;
+    MvNode *queue;
+    size_t head, tail;
+    unsigned char reach; /* What this wave makes of a node. */
+    Steps *laterPtr;     /* Where ambiguous edges wait; NULL if this wave follows them. */
+    Steps fleeting;
+} Search;
+
+static void
+Visit(Search *searchPtr, MvNode from, MvNode node)
+{
+    MvGraph *graphPtr = searchPtr->sink.graphPtr;
+
+    if (graphPtr->reach[node] == MV_UNREACHED) {
+        graphPtr->reach[node] = searchPtr->reach;
+        graphPtr->parents[node] = from;
+        searchPtr->queue[searchPtr->tail++] = node;
+    }
+}
+
+static bool
+FollowEdge(MvEdgeSink *sinkPtr, MvNode target, unsigned flags)
+{
+    Search *searchPtr = (Search *)sinkPtr;
+    MvGraph *graphPtr = sinkPtr->graphPtr;
+
+    if ((flags & MV_EDGE_WEAK) || graphPtr->reach[target] != MV_UNREACHED) {
+        return false;
+    }
+    Steps *laterPtr = flags & MV_EDGE_FLEETING ? &searchPtr->fleeting : searchPtr->laterPtr;
+
+    if ((flags & MV_EDGE_AMBIGUOUS) && laterPtr != NULL) {
+        MvGraphExpect(graphPtr, MvScratchAppend(laterPtr, (Step){sinkPtr->source, target}));
+    } else {
+        Visit(searchPtr, sinkPtr->source, target);
+    }
+    return false;
+}
+
+static void
+Spread(Search *searchPtr)
+{
+    while (searchPtr->head < searchPtr->tail) {
+        MvEachEdge(&searchPtr->sink, searchPtr->queue[searchPtr->head++]);
+    }
+}
+
+static void
+SpreadFromSteps(Search *searchPtr, Steps *stepsPtr, unsigned char reach)
+{
+    searchPtr->reach = reach;
+    searchPtr->laterPtr = NULL;
+    for (size_t i = 0; i < stepsPtr->count; i++) {
+        Visit(searchPtr, stepsPtr->items[i].from, stepsPtr->items[i].to);
+    }
+    MvScratchRelease(stepsPtr);
+    Spread(searchPtr);
+}
+
+static bool
+IsOwn(const MvGraph *graphPtr, MvNode node)
+{
+    return MvRecordOf(graphPtr, node)->marks & MV_IS_OWN;
+}
+
+static void
+RunWaves(Search *searchPtr)
+{
+    MvGraph *graphPtr = searchPtr->sink.graphPtr;
+    Steps later = {0};
+    Steps ownLater = {0};
+
+    for (MvNode node = 1; graphPtr->hasOwn && node <= graphPtr->lastNode; node++) {
+        graphPtr->reach[node] = IsOwn(graphPtr, node) ? MV_REACHED_AS_OWN : MV_UNREACHED;
+    }
+    searchPtr->reach = MV_REACHED_EXACTLY;
+    searchPtr->laterPtr = &later;
+    for (size_t i = 0; i < graphPtr->roots.count; i++) {
+        if (MvNodeTypeOf(graphPtr, graphPtr->roots.items[i]) != NULL) {
+            Visit(searchPtr, MV_NO_NODE, graphPtr->roots.items[i]);
+        }
+    }
+    Spread(searchPtr);
+
+    searchPtr->reach = MV_REACHED_AS_OWN;
+    searchPtr->laterPtr = &ownLater;
+    for (MvNode node = 1; graphPtr->hasOwn && node <= graphPtr->lastNode; node++) {
+        if (IsOwn(graphPtr, node)) {
+            searchPtr->queue[searchPtr->tail++] = node;
+        }
+    }
+    Spread(searchPtr);
+    SpreadFromSteps(searchPtr, &later, MV_REACHED_AMBIGUOUSLY);
+    SpreadFromSteps(searchPtr, &ownLater, MV_REACHED_AS_OWN);
+    while (searchPtr->fleeting.count > 0) {
+        SpreadFromSteps(searchPtr, &searchPtr->fleeting, MV_REACHED_FLEETINGLY);
+    }
+}
+
+bool
+MvGraphReach(MvGraph *graphPtr)
+{
+    if (graphPtr->reach != NULL || graphPtr->failed) {
+        return !graphPtr->failed;
+    }
+    size_t slots = MvGraphSlots(graphPtr);
+    Search search = {.sink = {.graphPtr = graphPtr, .found = FollowEdge},
+                     .queue = MvTableAlloc(slots, sizeof(MvNode))};
+
+    graphPtr->reach = MvTableAlloc(slots, 1);
+    graphPtr->parents = MvTableAlloc(slots, sizeof(MvNode));
+    if (MvGraphExpect(graphPtr, search.queue != NULL && graphPtr->reach != NULL &&
+                                    graphPtr->parents != NULL)) {
+        RunWaves(&search);
+    }
+    MvTableFree(search.queue, slots, sizeof(MvNode));
+    return !graphPtr->failed;
+}
+
+typedef struct {
+    MvEdgeSink sink;
+    MV_ARRAY(MvNode) stack;
+    MvNode leader;
+} Sweep;
+
+static bool
+LoseTarget(MvEdgeSink *sinkPtr, MvNode target, unsigned flags)
+{
+    Sweep *sweepPtr = (Sweep *)sinkPtr;
+    MvGraph *graphPtr = sinkPtr->graphPtr;
+
+    if ((flags & MV_EDGE_WEAK) || target == sweepPtr->leader || !MvIsLost(graphPtr, target)) {
+        return false;
+    }
+    if (graphPtr->reach[target] == MV_UNREACHED) {
+        MvGraphExpect(graphPtr, MvScratchAppend(&sweepPtr->stack, target));
+    }
+    graphPtr->reach[target] = MV_LOST_INDIRECTLY;
+    return false;
+}
+
+bool
+MvGraphSortLost(MvGraph *graphPtr)
+{
+    Sweep sweep = {.sink = {.graphPtr = graphPtr, .found = LoseTarget}};
+
+    if (!MvGraphReach(graphPtr)) {
+        return false;
+    }
+    for (MvNode node = 1; node <= graphPtr->lastNode; node++) {
+        if (graphPtr->reach[node] == MV_UNREACHED && MvIsObject(graphPtr, node)) {
+            graphPtr->reach[node] = MV_LOST_DIRECTLY;
+            sweep.leader = node;
+            MvEachEdge(&sweep.sink, node);
+            while (sweep.stack.count > 0) {
+                MvEachEdge(&sweep.sink, sweep.stack.items[--sweep.stack.count]);
+            }
+        }
+    }
+    MvScratchRelease(&sweep.stack);
+    return !graphPtr->failed;
+}

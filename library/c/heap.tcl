@@ -1,0 +1,66 @@
+# C's part in the heap graph, mixed into its type system: malloc's blocks, and whatever may point
+# to them.
+
+oo::class create ::memview::c::Heap {
+    variable MallocAddress
+
+    method prepare {job} {
+        set MallocAddress {}
+        if {$job eq "snapshot"} {
+            memview::core::require c/malloc
+            set MallocAddress [memview::c::mallocAddress [my space]]
+        }
+        next $job
+    }
+
+    # A heap that is copied while malloc is changing it may look corrupt.
+    method steady {} {
+        if {[info exists MallocAddress] && $MallocAddress ne {}} {
+            foreach thread [my threads] {
+                if {[memview::c::isInMalloc [my space] $MallocAddress [dict get $thread pc]]} {
+                    return 0
+                }
+            }
+        }
+        next
+    }
+
+    method heapObjects {job} {
+        if {[llength [my threads]]} {
+            memview::core::require c/malloc
+            memview::c::addMallocBlocks [my space] [my lang] [dict get [my facts] wordsize]
+        }
+        next $job
+    }
+
+    method heapEdges {} {
+        memview::core::require c/ambiguous
+        memview::c::addAmbiguousRoots [my space] [my lang] [my facts] [my threads]
+        next
+    }
+
+    # The reference of a block that has no type gives its size as `block`.
+    method heapReference {address type} {
+        if {[regexp {^malloc-(\d+)$} $type -> size]} {
+            return [dict create address $address block $size]
+        }
+        if {$type eq "corrupt chunk"} {
+            return [dict create address $address block 0]
+        }
+        next $address $type
+    }
+
+    method typeNames {reference} {
+        if {![dict exists $reference block]} {
+            next $reference
+        }
+    }
+
+    method summary {reference} {
+        if {![dict exists $reference block]} {
+            return [next $reference]
+        }
+        memview::core::require c/blocks
+        my line [memview::c::blockSummary [my space] [dict get [my facts] wordsize] $reference]
+    }
+}

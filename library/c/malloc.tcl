@@ -1,0 +1,266 @@
+# Finding glibc's arenas and heaps without debug symbols. [memview::chunks] walks them.
+
+namespace eval ::memview::c {
+    # The newest release whose arenas and thread caches are known.
+    variable newestGlibc 2.41
+
+    # By word size. A thread's heap is aligned to the most that it can hold.
+    variable heapAlignment {8 0x4000000 4 0x100000}
+
+    # How far malloc.c's code, much of which has no symbol, lies around malloc itself.
+    variable mallocCode {before 20480 after 8192}
+
+    variable noncontiguousFlag 2
+    variable chunkFlags 7
+
+    # By word size, the newest first. glibc 2.27 added have_fastchunks.
+    variable arenaLayouts {8 {glibc::Arena glibc::OldArena} 4 glibc::Arena32}
+}
+
+apply {{} {
+    set rest {
+        word top  word last_remainder  word bins[252]  word lastBin[2]  u32 binmap[4]
+        word next  word next_free  word attached_threads  word system_mem  word max_system_mem
+    }
+    memview::struct glibc::Arena \
+        [concat {int mutex  int flags  int have_fastchunks  word fastbinsY[10]} $rest]
+    memview::struct glibc::Arena32 \
+        [concat {int mutex  int flags  int have_fastchunks  word fastbinsY[11]} $rest]
+    memview::struct glibc::OldArena [concat {int mutex  int flags  word fastbinsY[10]} $rest]
+    memview::struct glibc::Heap {word ar_ptr  word prev  word size}
+    memview::struct glibc::Chunk {word prev_size  word size}
+}}
+
+# The module that holds glibc: its shared library, or else a program that is linked statically.
+proc ::memview::c::GlibcModule {modules} {
+    foreach module $modules {
+        if {[regexp {/libc(\.so\.6|-2\.[\d.]+so)( \(deleted\))?$} [dict get $module path]]} {
+            return $module
+        }
+    }
+    lindex $modules 0
+}
+
+proc ::memview::c::SymbolIn {space module name} {
+    try {
+        memview::symbol $space $name [dict get $module start]
+    } trap MEMVIEW {} {}
+}
+
+proc ::memview::c::mallocAddress {space} {
+    set symbol [SymbolIn $space [GlibcModule [memview::modules $space]] malloc]
+    if {[dict size $symbol]} {
+        dict get $symbol address
+    }
+}
+
+proc ::memview::c::isInMalloc {space malloc pc} {
+    variable mallocCode
+    if {$pc eq {} || $pc < $malloc - [dict get $mallocCode before]
+        || $pc > $malloc + [dict get $mallocCode after]} {
+        return 0
+    }
+    set symbol [memview::symbol $space $pc]
+    expr {![dict size $symbol]
+          || [regexp {alloc|free|memalign|chunk|tcache|trim|heap} [dict get $symbol name]]}
+}
+
+# The name of a module that has a malloc to use in place of glibc's, if any. Old loaders have one
+# for their own start.
+proc ::memview::c::OtherAllocator {space modules glibc} {
+    foreach module $modules {
+        set name [lindex [split [dict get $module path] /] end]
+        if {$module ne $glibc && ![string match ld-* $name]
+            && [dict size [SymbolIn $space $module malloc]]} {
+            return $name
+        }
+    }
+}
+
+proc ::memview::c::Segments {module kinds} {
+    concat {*}[lmap segment [dict get $module segments] {
+        if {[dict get $segment kind] ni $kinds} {
+            continue
+        }
+        list [dict get $segment start] [dict get $segment end]
+    }]
+}
+
+# The address of some text among a module's constants, or nothing.
+proc ::memview::c::FindText {space module text} {
+    foreach {start end} [concat [Segments $module rodata] [Segments $module text]] {
+        set found [memview::search $space string $text -from $start -to $end -limit 1]
+        if {[llength $found]} {
+            return $found
+        }
+    }
+}
+
+proc ::memview::c::CheckGlibcVersion {space module} {
+    variable newestGlibc
+    set address [FindText $space $module " release version 2."]
+    if {$address ne {} && [regexp {2\.\d+} [memview::read $space $address string 32] version]
+        && [package vcompare $version $newestGlibc] > 0} {
+        throw {MEMVIEW UNSUPPORTED} \
+            "the malloc of glibc $version is not known: the newest known is $newestGlibc's"
+    }
+}
+
+# The arenas, by address, on the ring that starts here; or nothing if it does not close.
+proc ::memview::c::ArenaRing {space layout first} {
+    set arenas {}
+    set address $first
+    try {
+        while {![dict exists $arenas $address]} {
+            set arena [memview::read $space $address $layout]
+            set lastBin [dict get $arena lastBin]
+            if {[lindex $lastBin 0] != [lindex $lastBin 1]
+                || [dict get $arena system_mem] > [dict get $arena max_system_mem]} {
+                return
+            }
+            dict set arenas $address $arena
+            set address [dict get $arena next]
+        }
+    } trap {MEMVIEW FAULT} {} {
+        return
+    }
+    expr {$address == $first ? $arenas : {}}
+}
+
+# Where main_arena may start. Its last bin is never used, so it points at itself as if it were a
+# chunk; before malloc's first call, only `next` has been set.
+proc ::memview::c::ArenaCandidates {space module layout wordSize} {
+    set lastBin [memview::offsetof $space $layout lastBin]
+    set next [memview::offsetof $space $layout next]
+    set unused {}
+    set used {}
+    foreach {start end} [Segments $module data] {
+        set address [expr {($start + $wordSize - 1) / $wordSize * $wordSize}]
+        foreach word [memview::read $space $address word [expr {($end - $address) / $wordSize}]] {
+            if {$word == $address - 2 * $wordSize} {
+                lappend used [expr {$address - $lastBin}]
+            } elseif {$word == $address - $next} {
+                lappend unused $word
+            }
+            incr address $wordSize
+        }
+    }
+    concat $unused [lreverse $used]
+}
+
+# Returns the arenas, the main one first, and the size of one.
+proc ::memview::c::FindArenas {space module wordSize} {
+    variable arenaLayouts
+    foreach layout [dict get $arenaLayouts $wordSize] {
+        foreach address [ArenaCandidates $space $module $layout $wordSize] {
+            set arenas [ArenaRing $space $layout $address]
+            if {[dict size $arenas]} {
+                return [list $arenas [dict get [memview::type $space $layout] size]]
+            }
+        }
+    }
+    throw {MEMVIEW UNSUPPORTED} "glibc's arenas were not found, so the allocator is not known"
+}
+
+# Counts an arena's top chunk, which should reach a known end, as free.
+proc ::memview::c::TakeTop {space lang top end} {
+    variable chunkFlags
+    set sizeWord [dict get [memview::read $space $top glibc::Chunk] size]
+    if {$top + ($sizeWord & ~$chunkFlags) != $end} {
+        memview::graph $space gap $lang [format "corrupt chunk at 0x%llx, the top of a heap: its\
+            size is 0x%llx; the block before it may have overflowed" $top $sizeWord]
+    }
+    memview::graph $space pool $lang "free malloc chunks" 1 [expr {$end - $top}]
+}
+
+# The main heap ends with its top chunk, on a page. If that is damaged, its region must serve.
+proc ::memview::c::MainHeap {space lang arena regions} {
+    variable noncontiguousFlag
+    variable chunkFlags
+    variable pageSize
+    dict with arena {}
+    if {$system_mem == 0} {
+        return
+    }
+    if {$flags & $noncontiguousFlag} {
+        throw {MEMVIEW UNSUPPORTED} "malloc's main heap is in pieces, as when brk has failed"
+    }
+    set size [expr {[dict get [memview::read $space $top glibc::Chunk] size] & ~$chunkFlags}]
+    set end [expr {$top + $size}]
+    if {$end % $pageSize != 0 || $size == 0 || $size > $system_mem} {
+        foreach region $regions {
+            if {[dict get $region start] <= $top && $top < [dict get $region end]} {
+                set end [dict get $region end]
+            }
+        }
+    }
+    TakeTop $space $lang $top $end
+    list [expr {max(0, $end - $system_mem)}] $top $end
+}
+
+# The heaps of another arena, from its newest to the one that holds the arena itself.
+proc ::memview::c::ThreadHeaps {space lang address arena arenaSize wordSize} {
+    variable heapAlignment
+    set alignment [dict get $heapAlignment $wordSize]
+    set headerSize [expr {$address % $alignment}]
+    set top [dict get $arena top]
+    set heaps {}
+    for {set base [expr {$top - $top % $alignment}]} {$base != 0} {set base [dict get $heap prev]} {
+        set heap [memview::read $space $base glibc::Heap]
+        if {[dict get $heap ar_ptr] != $address || [dict get $heap size] > $alignment
+            || [info exists seen($base)]} {
+            throw {MEMVIEW FORMAT} [format "corrupt header of a malloc heap at 0x%llx" $base]
+        }
+        set seen($base) {}
+        set end [expr {$base + [dict get $heap size]}]
+        set start [expr {$base + $headerSize == $address ? $address + $arenaSize
+                                                         : $base + $headerSize}]
+        if {$top != 0} {
+            TakeTop $space $lang $top $end
+        }
+        memview::graph $space reserve $base [expr {$base + $alignment}]
+        lappend heaps $start $top $end
+        set top 0
+    }
+    return $heaps
+}
+
+# The stretches of nameless memory, in which large blocks have mappings of their own.
+proc ::memview::c::MappedAreas {regions} {
+    set areas {}
+    foreach region $regions {
+        dict with region {}
+        if {$kind ni {anonymous reserved stack} || $path ne {}} {
+            continue
+        }
+        if {[lindex $areas end] eq $start} {
+            lset areas end $end
+        } else {
+            lappend areas $start $end
+        }
+    }
+    return $areas
+}
+
+proc ::memview::c::addMallocBlocks {space lang wordSize} {
+    set modules [memview::modules $space]
+    set glibc [GlibcModule $modules]
+    set other [OtherAllocator $space $modules $glibc]
+    if {$other ne {}} {
+        throw {MEMVIEW UNSUPPORTED} \
+            "the allocator in $other is not known, so its blocks are left out"
+    }
+    CheckGlibcVersion $space $glibc
+    lassign [FindArenas $space $glibc $wordSize] arenas arenaSize
+    set regions [memview::regions $space -format dict]
+    set heaps [MainHeap $space $lang [lindex $arenas 1] $regions]
+    dict for {address arena} [lrange $arenas 2 end] {
+        lappend heaps {*}[ThreadHeaps $space $lang $address $arena $arenaSize $wordSize]
+    }
+    memview::graph $space reserve [lindex $arenas 0] [expr {[lindex $arenas 0] + $arenaSize}]
+
+    # The release that began to mask the links of free lists brought this complaint with it.
+    set masked [llength [FindText $space $glibc "unaligned fastbin chunk"]]
+    set fastBins [concat {*}[lmap arena [dict values $arenas] {dict get $arena fastbinsY}]]
+    memview::chunks $space $lang $heaps [MappedAreas $regions] $fastBins $masked
+}

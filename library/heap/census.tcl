@@ -1,0 +1,180 @@
+# The reports that count objects: summary, census, objects, leaks and duplicates.
+
+::memview::core::require heap/report
+
+# Rows for `all` of the objects, or the `lost` ones.
+proc ::memview::heap::totals {space which langs} {
+    set rows [ofLangs [memview::engine::heap::census $space $which] $langs]
+    largestFirst [lmap row $rows {dict remove $row id}] bytes
+}
+
+proc ::memview::heap::Amount {rows} {
+    return "[byteSize [total $rows bytes]] in [plural [total $rows count] object]"
+}
+
+# With nothing to show, a gap is the whole answer.
+proc ::memview::heap::refuseBlind {space langs} {
+    if {[isBlind $space $langs]} {
+        throw {MEMVIEW UNSUPPORTED} [join [notes $space $langs] "; "]
+    }
+}
+
+proc ::memview::heap::Census {space options} {
+    set rows [totals $space all [dict get $options -lang]]
+    if {![llength $rows]} {
+        refuseBlind $space [dict get $options -lang]
+    }
+    dict merge [firstRows $rows $options] [list headline [Amount $rows]]
+}
+
+proc ::memview::heap::Leaks {space options} {
+    set langs [dict get $options -lang]
+    refuseBlind $space $langs
+    set rows [totals $space lost $langs]
+    set answer [firstRows $rows $options]
+    dict set answer result [lmap row [dict get $answer result] {
+        dict with row {}
+        dict set row preview [preview $space $lang $type $sample]
+    }]
+    if {![llength $rows]} {
+        return [dict set answer headline "nothing is unreachable"]
+    }
+    set garbage [lmap row $rows {expr {[dict get $row garbage] ? $row : [continue]}}]
+    dict set answer headline [string cat "unreachable: [Amount $rows]" \
+        ", [grouped [total $rows direct]] of them lost directly" \
+        [if {[llength $garbage]} {string cat "; [Amount $garbage] are garbage for the collector"}]]
+}
+
+# A type is named exactly, or else in any letter case, or with Tcl's leading :: left out.
+proc ::memview::heap::TypesNamed {space name langs} {
+    set types [types $space $langs]
+    set name [string trim $name]
+    foreach {flags wanted} [list {} $name -nocase $name {} ::$name] {
+        set ids [lmap type $types {
+            if {![string equal {*}$flags [dict get $type type] $wanted]} {
+                continue
+            }
+            dict get $type id
+        }]
+        if {[llength $ids]} {
+            return $ids
+        }
+    }
+}
+
+proc ::memview::heap::Objects {space name options} {
+    set ids [TypesNamed $space $name [dict get $options -lang]]
+    set found [memview::engine::heap::objects $space $ids [dict get $options -limit]]
+    set rows [lmap object [dict get $found rows] {
+        dict with object {}
+        dict create address $address size $size summary [preview $space $lang $type $address]
+    }]
+    dict create result $rows omitted [expr {[dict get $found total] - [llength $rows]}] \
+        headline [if {![llength $rows]} {
+            string cat "no object is of type \"[oneLine $name]\": heap census lists the types"
+        }]
+}
+
+proc ::memview::heap::Duplicates {space options} {
+    set ids [lmap type [types $space [dict get $options -lang]] {dict get $type id}]
+    set found [memview::engine::heap::duplicates $space $ids [dict get $options -limit]]
+    set rows [lmap row [dict get $found rows] {
+        dict with row {}
+        dict create lang $lang type $type preview [preview $space $lang $type $address] \
+            count $count wasted $wasted sample $address
+    }]
+    set distinct [dict get $found total]
+    dict create result $rows omitted [expr {$distinct - [llength $rows]}] \
+        headline "[plural [dict get $found count] object] hold [plural $distinct {distinct value}];\
+            sharing them would save [byteSize [dict get $found wasted]]"
+}
+
+proc ::memview::heap::Summary {space options} {
+    set langs [dict get $options -lang]
+    set pools [dict get [memview::engine::heap::about $space] pools]
+    set pools [largestFirst [ofLangs $pools $langs] bytes]
+    set lost [total [totals $space lost $langs] bytes]
+    set leaked [expr {[isBlind $space $langs] ? {} : $lost}]
+    set live [expr {[total [totals $space all $langs] bytes] - ($leaked eq {} ? 0 : $lost)}]
+    set pooled [total $pools bytes]
+    set resident [memview::engine::heap::resident $space]
+    set result [dict create resident $resident live $live pooled $pooled leaked $leaked \
+        other [expr {max(0, $resident - $live - $pooled - ($leaked eq {} ? 0 : $lost))}] \
+        pools $pools]
+    dict create result $result headline [Verdict $result]
+}
+
+# Names the largest share, and the report to turn to next.
+proc ::memview::heap::Verdict {summary} {
+    dict with summary {}
+    if {$leaked ne {} && $leaked > max($live, $pooled) / 4} {
+        return "[byteSize $leaked] is unreachable: heap leaks says what"
+    }
+    if {$pooled > $live} {
+        set pool [lindex $pools 0]
+        return [string cat [if {$leaked ne {} && $leaked < $pooled / 100} {string cat "no leak: "}] \
+            "[byteSize [dict get $pool bytes]] is free for reuse, in" \
+            " [grouped [dict get $pool count]] [dict get $pool name]"]
+    }
+    return "[byteSize $live] is in use: heap top says by what"
+}
+
+proc ::memview::heap::SummaryLines {answer} {
+    set summary [dict get $answer result]
+    set rows {}
+    foreach {key meaning} {
+        resident {}
+        live "objects that a root reaches"
+        pooled "free, but kept by an allocator"
+        leaked "objects that nothing reaches"
+        other "code, stacks, static data, allocators' headers"
+    } {
+        set bytes [dict get $summary $key]
+        lappend rows [list $key [expr {$bytes eq {} ? "unknown" : [byteSize $bytes]}] $meaning]
+        foreach pool [if {$key eq "pooled"} {dict get $summary pools}] {
+            dict with pool {}
+            lappend rows [list "  $lang" [byteSize $bytes] "[grouped $count] $name"]
+        }
+    }
+    table $rows 1
+}
+
+namespace eval ::memview::heap {
+    report {heap summary} {
+        summary "how much memory is live, free in pools, or leaked"
+        answer ::memview::heap::Summary
+        shape {dict {
+            resident bytes live bytes pooled bytes leaked bytes other bytes
+            pools {list {dict {count number bytes bytes}}}
+        }}
+        lines ::memview::heap::SummaryLines
+    }
+    report {heap census} {
+        summary "the objects, counted by type"
+        job census
+        answer ::memview::heap::Census
+        shape {list {dict {count number bytes bytes sample address}}}
+        columns {lang type count bytes sample}
+    }
+    report {heap objects} {
+        summary "the objects of one type"
+        words {space type}
+        answer ::memview::heap::Objects
+        shape {list {dict {address address size bytes}}}
+        columns {address size summary}
+    }
+    report {heap leaks} {
+        summary "what nothing reaches"
+        answer ::memview::heap::Leaks
+        shape {list {dict {
+            count number bytes bytes direct number directbytes bytes garbage boolean sample address
+        }}}
+        columns {lang type count bytes direct sample preview}
+    }
+    report {heap duplicates} {
+        summary "equal values that are stored apart"
+        answer ::memview::heap::Duplicates
+        shape {list {dict {count number wasted bytes sample address}}}
+        columns {lang type count wasted sample preview}
+    }
+}

@@ -1,0 +1,174 @@
+# Writing a heap graph for other tools: whole as a V8 .heapsnapshot, or its largest parts as DOT.
+
+::memview::core::require heap/top
+
+namespace eval ::memview::heap {
+    # generic/heap/export.c writes the numbers that this describes.
+    variable snapshotTemplate {{"snapshot":{"meta":{
+"node_fields":["type","name","id","self_size","edge_count"],
+"node_types":[["hidden","array","string","object","code","closure","regexp","number","native",
+"synthetic","concatenated string","sliced string","symbol","bigint"],
+"string","number","number","number"],
+"edge_fields":["type","name_or_index","to_node"],
+"edge_types":[["context","element","property","internal","hidden","shortcut","weak"],
+"string_or_number","node"],
+"trace_function_info_fields":[],"trace_node_fields":[],"sample_fields":[],"location_fields":[]},
+"trace_function_count":0,@COUNTS@},
+"nodes":[@NODES@],
+"edges":[@EDGES@],
+"trace_function_infos":[],"trace_tree":[],"samples":[],"locations":[],
+"strings":[@STRINGS@]}}
+
+    # What keeps a picture legible: how many retainers, how many types under each, and the least
+    # share of its retainer that a type must have.
+    variable picture {retainers 10 types 4 share 0.02}
+}
+
+proc ::memview::heap::WriteSnapshot {space langs channel} {
+    variable snapshotTemplate
+    require core/json
+    lassign [split $snapshotTemplate @] start - beforeNodes - beforeEdges - beforeStrings - end
+    puts -nonewline $channel $start
+    set strings [memview::engine::heap::export $space $channel $beforeNodes $beforeEdges]
+    puts -nonewline $channel $beforeStrings
+    set separator {}
+    foreach string $strings {
+        puts -nonewline $channel $separator[json::write string $string]
+        set separator ,\n
+    }
+    puts $channel $end
+}
+
+# Lines of a target's text as one DOT string. Graphviz reads entities even there.
+proc ::memview::heap::DotLabel {args} {
+    set lines [lmap line $args {string map {\\ \\\\ \" \\\" & &amp;} [oneLine $line 44]}]
+    return \"[join $lines \\n]\"
+}
+
+proc ::memview::heap::DotAmount {count bytes} {
+    string cat [byteSize $bytes] [if {$count > 1} {string cat " in [grouped $count]"}]
+}
+
+# The largest types that a retainer holds, by id.
+proc ::memview::heap::MainHoldings {row} {
+    variable picture
+    set least [expr {[dict get $row retained] * [dict get $picture share]}]
+    set holdings {}
+    foreach holding [largestFirst [dict get $row holdings] bytes] {
+        if {[dict size $holdings] < [dict get $picture types]
+            && [dict get $holding bytes] >= $least} {
+            dict set holdings [dict get $holding id] $holding
+        }
+    }
+    return $holdings
+}
+
+# Each type hangs from the nearest one above it that is drawn. An edge that skips some is dashed.
+proc ::memview::heap::DotHoldings {space box row} {
+    set shown [MainHoldings $row]
+    set holderOf [concat {*}[lmap holding [dict get $row holdings] {
+        list [dict get $holding id] [dict get $holding holder]
+    }]]
+    set links [memview::engine::heap::links $space \
+        [lmap holding [dict values $shown] {dict get $holding node}]]
+    concat {*}[lmap holding [dict values $shown] {
+        dict with holding {}
+        set above $holder
+        while {$above ne {} && ![dict exists $shown $above]} {
+            set above [dict get $holderOf $above]
+        }
+        set look [expr {$above eq $holder ? "label=[DotLabel [dict get $links $node edge]]"
+                                          : "style=dashed"}]
+        list "${box}t$id \[label=[DotLabel $type [DotAmount $count $bytes]]\];" \
+            "$box[if {$above ne {}} {string cat t$above}] -> ${box}t$id \[$look\];"
+    }]
+}
+
+proc ::memview::heap::DotRetainer {space box row heapBytes} {
+    dict with row {}
+    set share [expr {double($retained) / $heapBytes}]
+    set colour [format "0.08 %.2f 1" [expr {0.1 + 0.6 * $share}]]
+    set label [DotLabel $name "[DotAmount $count $retained] ([expr {round(100 * $share)}]%)"]
+    set lines [list "$box \[label=$label, fillcolor=\"$colour\"\];" \
+        "heap -> $box \[penwidth=[format %.1f [expr {1 + 5 * $share}]], arrowhead=none\];"]
+    concat $lines [if {[dict exists $row holdings]} {DotHoldings $space $box $row}]
+}
+
+proc ::memview::heap::WriteDot {space langs channel} {
+    variable picture
+    set wanted [dict get $picture retainers]
+    set rows [retainers $space $langs $wanted]
+    set heapBytes [total $rows retained]
+    set rest [lrange $rows $wanted end]
+    set lines [list {rankdir=LR; nodesep=0.2;} \
+        {node [shape=box, style="filled,rounded", fillcolor=white, fontname=Helvetica];} \
+        {edge [fontname=Helvetica, fontsize=11, color=gray40];} \
+        "heap \[label=[DotLabel heap [byteSize $heapBytes]], fillcolor=gray90\];"]
+    set rows [lrange $rows 0 $wanted-1]
+    if {[llength $rest]} {
+        lappend rows [dict create name "[plural [llength $rest] {more retainer}]" count 1 \
+            retained [total $rest retained]]
+    }
+    foreach row $rows {
+        lappend lines {*}[DotRetainer $space r[incr index] $row $heapBytes]
+    }
+    puts $channel "digraph heap {\n[join [indent $lines] \n]\n}"
+}
+
+# The file appears whole or not at all: it is written under another name, in the same folder.
+proc ::memview::heap::WriteWhole {path writer} {
+    set partial [file join [file dirname $path] .memview-[pid]-[clock microseconds]]
+    set channel [open $partial {WRONLY CREAT EXCL}]
+    try {
+        try {
+            chan configure $channel -encoding utf-8 -translation lf -buffersize 65536
+            {*}$writer $channel
+        } finally {
+            close $channel
+        }
+        file rename -force -- $partial $path
+    } finally {
+        file delete -- $partial
+    }
+}
+
+proc ::memview::heap::ExportPath {word} {
+    if {[catch {file normalize $word} path] || ![file isdirectory [file dirname $path]]} {
+        throw {MEMVIEW NOTFOUND} "cannot write \"$word\": its folder does not exist"
+    }
+    if {[file exists $path] && ![file isfile $path]} {
+        throw {MEMVIEW USAGE} "cannot write \"$word\": it is not a regular file"
+    }
+
+    # Normalising resolves every link but the last, which renaming would replace.
+    file dirname [file normalize [file join $path anything]]
+}
+
+proc ::memview::heap::Export {space word options} {
+    set writers {.heapsnapshot WriteSnapshot .dot WriteDot}
+    set extension [string tolower [file extension $word]]
+    if {![dict exists $writers $extension]} {
+        throw {MEMVIEW USAGE} "cannot tell a format from \"$word\": end it in .heapsnapshot or .dot"
+    }
+    set path [ExportPath $word]
+    set langs [dict get $options -lang]
+    whileStill space {
+        prepareGraph $space graph $options
+        progress "writing [escape [file tail $path]]"
+        try {
+            WriteWhole $path [list [dict get $writers $extension] $space $langs]
+        } trap POSIX {- details} {
+            lassign [dict get $details -errorcode] - errno reason
+            throw [list MEMVIEW [expr {$errno in {EACCES EPERM EROFS} ? "PERMISSION" : "LIMIT"}]] \
+                "cannot write \"$word\": $reason"
+        }
+        join [lmap note [notes $space $langs] {escape "incomplete: $note"}] \n
+    }
+}
+
+::memview::core::command {heap export} {
+    summary "write the heap as a .heapsnapshot, or its largest retainers as a .dot"
+    words {space file}
+    options {-lang {LANGS {} "in a .dot, only these languages"}}
+    run ::memview::heap::Export
+}

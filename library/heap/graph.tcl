@@ -1,0 +1,167 @@
+# Building a space's heap graph, from its type systems and dumpers.
+
+::memview::core::require core/command core/objects
+
+namespace eval ::memview::heap {
+    namespace path ::memview::core
+}
+
+# Runs a script in the caller's frame, with the named variable's space made still: unless it is
+# already, it is replaced by a snapshot that lasts for the script.
+proc ::memview::heap::whileStill {spaceName script} {
+    upvar 1 $spaceName space
+    set copy {}
+    try {
+        set isLive [dict get [memview::engine::facts $space] live]
+        if {$isLive || [memview::engine::epoch $space] eq {}} {
+            progress "copying the target"
+            set space [set copy [snapshot $space]]
+        }
+        uplevel 1 $script
+    } finally {
+        progress
+        if {$copy ne {}} {
+            memview::close $copy
+        }
+    }
+}
+
+# The reference of a node, for its type system to describe.
+proc ::memview::heap::reference {space lang type address} {
+    set system [system $space $lang]
+    dict merge [list lang $lang address $address] [$system heapReference $address $type]
+}
+
+# One line for an object.
+proc ::memview::heap::preview {space lang type address} {
+    try {
+        summary $space [reference $space $lang $type $address]
+    } trap MEMVIEW message {
+        oneLine <$message>
+    }
+}
+
+# Rows of `id lang type`, for some languages, or with none, for all.
+proc ::memview::heap::types {space langs} {
+    ofLangs [dict get [memview::engine::heap::about $space] types] $langs
+}
+
+proc ::memview::heap::isOfLangs {row langs} {
+    expr {![llength $langs] || [dict get $row lang] in $langs}
+}
+
+proc ::memview::heap::ofLangs {rows langs} {
+    lmap row $rows {expr {[isOfLangs $row $langs] ? $row : [continue]}}
+}
+
+proc ::memview::heap::ApplyDump {space object dumped} {
+    set node [dict get $object node]
+    if {[dict exists $dumped size] && [dict get $dumped size] > [dict get $object size]} {
+        set more [expr {[dict get $dumped size] - [dict get $object size]}]
+        memview::graph $space part $node 0 $more
+    }
+    foreach child [dict get $dumped children] {
+        memview::graph $space edge $node [dict get $child address] [dict get $child name] \
+            [if {[dict get $child counted]} {list counted}]
+    }
+}
+
+# The ids of the types whose objects have a dumper, judging each by one of its objects.
+proc ::memview::heap::DumpedTypes {space} {
+    set langs [lmap lang [allLangs] {expr {[llength [dumpedTypes $lang]] ? $lang : [continue]}}]
+    if {![llength $langs]} {
+        return
+    }
+    lmap row [ofLangs [memview::engine::heap::census $space all] $langs] {
+        dict with row {}
+        try {
+            if {![dict size [runDumper $space [reference $space $lang $type $sample]]]} {
+                continue
+            }
+        } trap MEMVIEW {} {
+            continue
+        }
+        set id
+    }
+}
+
+proc ::memview::heap::ApplyDumpers {space} {
+    set ids [DumpedTypes $space]
+    if {![llength $ids]} {
+        return
+    }
+    progress "running dumpers"
+    foreach object [dict get [memview::engine::heap::objects $space $ids 0] rows] {
+        dict with object {}
+        try {
+            set dumped [runDumper $space [reference $space $lang $type $address]]
+        } trap MEMVIEW {} {
+            continue
+        }
+        if {[dict size $dumped]} {
+            ApplyDump $space $object $dumped
+        }
+    }
+}
+
+# One that fails leaves a gap, and keeps its later turns.
+proc ::memview::heap::TakeTurns {space systems doing args} {
+    foreach system $systems {
+        progress "$doing: [$system lang]"
+        try {
+            $system {*}$args
+        } trap MEMVIEW message {
+            memview::graph $space gap [$system lang] $message blind
+        }
+        memview::graph $space index
+    }
+}
+
+proc ::memview::heap::HasDumpers {systems} {
+    expr {[llength [concat {*}[lmap system $systems {dumpedTypes [$system lang]}]]] > 0}
+}
+
+# Makes sure that a still space has a graph that is good for a job: `census` or `graph`. It is
+# built from every language there, since any may hold the objects of those that `langs` names.
+proc ::memview::heap::build {space job {langs {}}} {
+    set present [lmap system [systems $space] {$system lang}]
+    set systems [systems $space [concat $present $langs]]
+
+    # memview's own data is told by its edges, and a dumper may add to an object's size.
+    if {[dict get [memview::engine::facts $space] self] || [HasDumpers $systems]} {
+        set job graph
+    }
+    set makers [list $systems $::memview::core::dumpers]
+    if {[memview::engine::heap::stamp $space] in [list [list $job $makers] [list graph $makers]]} {
+        return
+    }
+    memview::engine::heap::begin $space
+    TakeTurns $space $systems "finding objects" heapObjects $job
+    TakeTurns $space $systems "typing objects" heapTypes
+    if {$job eq "graph"} {
+        TakeTurns $space $systems "finding roots" heapEdges
+        ApplyDumpers $space
+    }
+    memview::engine::heap::seal $space [list $job $makers]
+}
+
+# Why the graph may lack objects of some languages: rows of `lang message blind`.
+proc ::memview::heap::gaps {space langs} {
+    ofLangs [dict get [memview::engine::heap::about $space] gaps] $langs
+}
+
+# Whether unreachable objects of some languages may be missing from the graph.
+proc ::memview::heap::isBlind {space langs} {
+    expr {1 in [lmap gap [gaps $space $langs] {dict get $gap blind}]}
+}
+
+proc ::memview::heap::Snapshot {space options} {
+    snapshot $space
+}
+
+::memview::core::command {heap snapshot} {
+    summary "a read-only space that holds the target as it is now"
+    words space
+    options {-lang {LANGS {} "no effect: a snapshot holds every language"}}
+    run ::memview::heap::Snapshot
+}

@@ -1,0 +1,214 @@
+# The reports on one object: its holders, and its path from a root.
+
+::memview::core::require core/place heap/report
+
+namespace eval ::memview::heap {
+    # The most steps by which a holder is named from something that has a name.
+    variable namingDepth 6
+}
+
+# The node of the object that a place is, or is in.
+proc ::memview::heap::NodeAt {space place options} {
+    withPlace $space $place $options reference {}
+    set address [addressOf $reference $place]
+    set node [memview::engine::heap::node $space $address]
+    if {[dict size $node]} {
+        return $node
+    }
+    memview::read $space $address u8
+    set notes [notes $space {}]
+    throw {MEMVIEW NOTFOUND} [join [list "no heap object is at [hex $address]: it may be free, or\
+        not on a heap (for what a C pointer points to, write *NAME)" {*}$notes] "; "]
+}
+
+# What an edge of something is called: "element 3 of ::rows", or "cache->next".
+proc ::memview::heap::Qualified {edge holder} {
+    if {$edge eq {}} {
+        return $holder
+    }
+    if {[regexp {^(->|[.(\[])} $edge] && ![regexp {^[^(]*\s} $holder]} {
+        return $holder$edge
+    }
+    return "$edge of $holder"
+}
+
+# The last links of the shortest paths to some holders, and so on up to nodes that have names.
+proc ::memview::heap::Ancestry {space holders} {
+    variable namingDepth
+    set ancestry {}
+    for {set depth 0} {$depth < $namingDepth && [llength $holders]} {incr depth} {
+        set nodes [lmap holder $holders {
+            if {[dict get $holder name] ne {} || [dict exists $ancestry [dict get $holder node]]} {
+                continue
+            }
+            dict get $holder node
+        }]
+        set links [memview::engine::heap::links $space $nodes]
+        set ancestry [dict merge $ancestry $links]
+        set holders [dict values $links]
+    }
+    return $ancestry
+}
+
+# A link's edge, as of something that has a name; nothing if there is none near enough.
+proc ::memview::heap::NameFromAbove {link ancestry depth} {
+    set holder [dict get $link name]
+    if {$holder eq {} && $depth > 0 && [dict exists $ancestry [dict get $link node]]} {
+        set above [dict get $ancestry [dict get $link node]]
+        set holder [NameFromAbove $above $ancestry [incr depth -1]]
+    }
+    if {$holder ne {}} {
+        Qualified [dict get $link edge] $holder
+    }
+}
+
+proc ::memview::heap::HolderRow {link ancestry} {
+    variable namingDepth
+    set name [NameFromAbove $link $ancestry $namingDepth]
+    if {$name eq {}} {
+        set name [Qualified [dict get $link edge] \
+            [string cat [if {[dict get $link reach] eq "lost"} {string cat "unreachable "}] \
+                "[dict get $link type] [hex [dict get $link address]]"]]
+    }
+    dict create kind [dict get $link type] name $name address [ShownAddress $link] \
+        lang [dict get $link lang] strength [dict get $link strength]
+}
+
+# A root may be nowhere in memory.
+proc ::memview::heap::ShownAddress {node} {
+    expr {[dict get $node address] == 0 ? {} : [dict get $node address]}
+}
+
+# The count, less what memview's own data holds of it; or nothing for an object that has none.
+proc ::memview::heap::RefCount {space node found} {
+    if {[dict exists $node refcount]} {
+        set count [dict get $node refcount]
+    } else {
+        set reference [reference $space {*}[lmap key {lang type address} {dict get $node $key}]]
+        set count [[owner $space $reference] refcount $reference]
+    }
+    expr {$count eq {} ? {} : $count - [dict get $found own]}
+}
+
+# The strengths of link that hold an object, and those that are only worth a mention.
+proc ::memview::heap::Strengths {node refCount found} {
+    if {$refCount ne {}} {
+        return [list counted [if {$refCount != [dict get $found counted]} {list exact ambiguous}]]
+    }
+    if {[dict get $node reach] eq "exact"} {
+        return {{counted exact} {ambiguous weak}}
+    }
+    return {{counted exact ambiguous} weak}
+}
+
+proc ::memview::heap::HoldersHeadline {refCount count} {
+    set held [expr {$count == 0 ? "no holder" : [plural $count holder]}]
+    if {$refCount eq {}} {
+        return $held
+    }
+    set excess [expr {$refCount - $count}]
+    string cat "refcount $refCount, $held" [if {$excess != 0} {
+        string cat ": [plural [expr {abs($excess)}] reference] " \
+            [expr {$excess > 0 ? "unexplained" : "missing"}]
+    }]
+}
+
+proc ::memview::heap::Holders {space place options} {
+    set node [NodeAt $space $place $options]
+    set limit [dict get $options -limit]
+    set found [memview::engine::heap::holders $space [dict get $node node] $limit]
+    set refCount [RefCount $space $node $found]
+    set ancestry [Ancestry $space [dict get $found links]]
+    set result [dict filter $node key lang type address]
+    foreach key {holders possible} strengths [Strengths $node $refCount $found] {
+        set rows [lmap link [dict get $found links] {
+            if {[dict get $link strength] ni $strengths} {
+                continue
+            }
+            HolderRow $link $ancestry
+        }]
+        dict set result $key [dict get [firstRows $rows $options] result]
+        set count($key) [tcl::mathop::+ {*}[lmap strength $strengths {dict get $found $strength}]]
+        incr omitted [expr {$count($key) - [llength [dict get $result $key]]}]
+    }
+    if {$refCount ne {}} {
+        dict set result refcount $refCount
+        dict set result unexplained [expr {$refCount - $count(holders)}]
+    }
+    dict create result $result omitted $omitted headline "[dict get $node type]\
+        [hex [dict get $node address]]: [HoldersHeadline $refCount $count(holders)]"
+}
+
+proc ::memview::heap::HoldersLines {answer} {
+    set lines {}
+    foreach key {holders possible} title {{} {"these may also refer to it:"}} {
+        set rows [dict get $answer result $key]
+        if {[llength $rows]} {
+            lappend lines {*}$title {*}[indent [rowsTable {dict {address address}} \
+                {kind name address} $rows]]
+        }
+    }
+    return $lines
+}
+
+# The way from the last node on a path that has a name, as one expression or phrase.
+proc ::memview::heap::PathPhrase {rows} {
+    set phrase {}
+    foreach row $rows {
+        dict with row {}
+        set phrase [expr {$name ne $edge ? $name : [Qualified $edge $phrase]}]
+        set phrase [expr {[string length $phrase] > 200 ? "..." : $phrase}]
+    }
+    expr {[string match *...* $phrase] ? {} : $phrase}
+}
+
+proc ::memview::heap::Path {space place options} {
+    set node [NodeAt $space $place $options]
+    if {[dict get $node reach] in {lost own}} {
+        set who [expr {[dict get $node reach] eq "own" ? "only memview itself" : "nothing"}]
+        return [dict create result {} \
+            headline "$who reaches [dict get $node type] [hex [dict get $node address]]"]
+    }
+    set path [memview::engine::heap::path $space [dict get $node node] [dict get $options -limit]]
+    set nodes [lreverse [dict get $path nodes]]
+    set links [memview::engine::heap::links $space [lmap each $nodes {dict get $each node}]]
+    set rows [lmap each $nodes {
+        dict with each {}
+        set link [expr {$root ? {edge {} strength {}} : [dict get $links $node]}]
+        dict create lang $lang name [expr {$name ne {} ? $name : [dict get $link edge]}] \
+            type $type address [ShownAddress $each] size $size \
+            {*}[dict filter $link key edge strength]
+    }]
+    set omitted [dict get $path omitted]
+    dict create result $rows omitted $omitted headline [if {$omitted == 0} {PathPhrase $rows}]
+}
+
+# The steps that were left out are the middle ones.
+proc ::memview::heap::PathLines {answer} {
+    set rows [dict get $answer result]
+    set lines [rowsTable {dict {address address size bytes}} {lang name type address size} $rows]
+    if {[dict get $answer omitted] > 0} {
+        set lines [linsert $lines end-[expr {[llength $rows] / 2}] ...]
+    }
+    return $lines
+}
+
+namespace eval ::memview::heap {
+    report holders [dict create \
+        summary "what refers to an object, and whether that explains its reference count" \
+        words {space place} \
+        options $::memview::core::placeOptions \
+        answer ::memview::heap::Holders \
+        shape {dict {
+            address address refcount number unexplained number
+            holders {list {dict {address address}}} possible {list {dict {address address}}}
+        }} \
+        lines ::memview::heap::HoldersLines]
+    report {heap path} [dict create \
+        summary "the shortest chain from a root to an object" \
+        words {space place} \
+        options $::memview::core::placeOptions \
+        answer ::memview::heap::Path \
+        shape {list {dict {address address size bytes}}} \
+        lines ::memview::heap::PathLines]
+}

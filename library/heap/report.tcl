@@ -1,0 +1,105 @@
+# What the heap reports share. Each is defined as core/command.tcl describes, but for these:
+#
+#   job       What its graph must be good for: `census`, or the default, `graph`.
+#   answer    In place of `run`. It is called with a still space whose graph has been built, the
+#             other words and the options. It returns a dict of `result`, and for text, any of
+#             `headline` and `omitted`, the number of rows that -limit left out.
+#   columns   The keys of the rows to show in text; or else
+#   lines     called with the answer, and returns its lines.
+#
+# The graph's gaps are never passed over: they lead the text, and are the `note` of each row.
+
+::memview::core::require heap/graph
+
+proc ::memview::heap::report {name definition} {
+    set definition [dict merge {job graph words space options {}} $definition]
+    dict set definition options \
+        [dict merge {-lang {LANGS {} "only these languages"}} [dict get $definition options]]
+    command $name [dict merge [dict create cuts 1 run [list ::memview::heap::Run $definition] \
+        text [list ::memview::heap::Text $definition]] $definition]
+}
+
+# An answer of the first rows that the options allow.
+proc ::memview::heap::firstRows {rows options} {
+    set limit [dict get $options -limit]
+    set omitted [expr {$limit > 0 ? max(0, [llength $rows] - $limit) : 0}]
+    dict create result [lrange $rows 0 end-$omitted] omitted $omitted
+}
+
+proc ::memview::heap::largestFirst {rows key} {
+    set keyed [lmap row $rows {list [dict get $row $key] $row}]
+    lmap pair [lsort -real -decreasing -index 0 $keyed] {lindex $pair 1}
+}
+
+proc ::memview::heap::total {rows key} {
+    tcl::mathop::+ {*}[lmap row $rows {dict get $row $key}]
+}
+
+proc ::memview::heap::isText {options} {
+    expr {[dict get $options -format] eq "text"}
+}
+
+proc ::memview::heap::notes {space langs} {
+    lmap gap [gaps $space $langs] {
+        string cat [dict get $gap lang] ": " [dict get $gap message] \
+            [if {[dict get $gap blind]} {string cat "; leaks cannot be found"}]
+    }
+}
+
+proc ::memview::heap::CheckNotEmpty {space} {
+    set about [memview::engine::heap::about $space]
+    if {![llength [concat {*}[dict values $about]]]} {
+        throw {MEMVIEW UNSUPPORTED} \
+            "no language in this space has a heap: use a process, a core or an SBCL image"
+    }
+}
+
+# Builds a still space's graph for a report.
+proc ::memview::heap::prepareGraph {space job options} {
+    build $space $job [dict get $options -lang]
+    CheckNotEmpty $space
+    progress "analysing the heap"
+}
+
+proc ::memview::heap::WithNotes {definition result notes} {
+    if {![llength $notes]} {
+        return $result
+    }
+    set note [join $notes "; "]
+    if {[lindex [dict get $definition shape] 0] eq "list"} {
+        return [lmap row $result {dict set row note $note}]
+    }
+    dict set result note $note
+}
+
+# Text is made from the whole answer; other formats are its result alone.
+proc ::memview::heap::deliver {definition answer options} {
+    if {[isText $options]} {
+        return [dict merge {headline {} omitted 0} $answer]
+    }
+    WithNotes $definition [dict get $answer result] [dict get $answer notes]
+}
+
+proc ::memview::heap::Run {definition space args} {
+    set options [lindex $args end]
+    whileStill space {
+        prepareGraph $space [dict get $definition job] $options
+        set answer [dict merge [list notes [notes $space [dict get $options -lang]]] \
+            [{*}[dict get $definition answer] $space {*}$args]]
+    }
+    deliver $definition $answer $options
+}
+
+proc ::memview::heap::Text {definition answer options} {
+    set lines [lmap note [dict get $answer notes] {escape "incomplete: $note"}]
+    if {[dict get $answer headline] ne {}} {
+        lappend lines [escape [dict get $answer headline]]
+    }
+    if {[dict exists $definition lines]} {
+        lappend lines {*}[{*}[dict get $definition lines] $answer]
+    } else {
+        lappend lines {*}[rowsTable [lindex [dict get $definition shape] 1] \
+            [dict get $definition columns] [dict get $answer result]]
+    }
+    concat $lines [leftOut [dict get $answer omitted] rows]
+}

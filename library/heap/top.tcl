@@ -1,0 +1,129 @@
+# The reports on what retains memory: top, and the diff of two heaps.
+
+::memview::core::require heap/census
+
+namespace eval ::memview::heap {
+    # This many names that differ only in their numbers are taken to be generated.
+    variable crowd 5
+}
+
+# The rows of `top`, each with its `pattern`. The first `detailed` owners have their `holdings`.
+proc ::memview::heap::retainers {space langs {detailed 0}} {
+    variable crowd
+    set rows [lmap row [ofLangs [memview::engine::heap::owners $space $crowd $detailed] $langs] {
+        if {[dict get $row shared]} {
+            dict append row name " (shared)"
+            dict append row pattern " (shared)"
+        }
+        set row
+    }]
+    set lost [totals $space lost $langs]
+    if {[llength $lost]} {
+        set largest [lindex $lost 0]
+        lappend rows [dict create lang [dict get $largest lang] name unreachable \
+            count [total $lost count] retained [total $lost bytes] \
+            sample [dict get $largest sample] shared 0 pattern unreachable]
+    }
+    largestFirst $rows retained
+}
+
+proc ::memview::heap::Top {space options} {
+    set langs [dict get $options -lang]
+    set rows [retainers $space $langs]
+    if {![llength $rows]} {
+        refuseBlind $space $langs
+    }
+    set answer [firstRows $rows $options]
+    dict set answer result [lmap row [dict get $answer result] {dict remove $row pattern}]
+}
+
+proc ::memview::heap::Side {space by options} {
+    set langs [dict get $options -lang]
+    whileStill space {
+        prepareGraph $space [expr {$by eq "type" ? "census" : "graph"}] $options
+        set rows [if {$by eq "type"} {totals $space all $langs} else {retainers $space $langs}]
+        list $rows [notes $space $langs]
+    }
+}
+
+# Names that are a crowd on one side share their row on the other too.
+proc ::memview::heap::Regrouped {rows otherRows} {
+    set names {}
+    foreach row $otherRows {
+        dict set names [dict get $row name] {}
+    }
+    lmap row $rows {
+        if {[dict exists $names [dict get $row pattern]]} {
+            dict set row name [dict get $row pattern]
+        }
+        dict remove $row pattern
+    }
+}
+
+# The rows that changed, with the differences. A sample is from the new side where it can be.
+proc ::memview::heap::Differences {oldRows newRows nameKey sizeKey} {
+    set changes {}
+    foreach {sign rows} [list 1 $newRows -1 $oldRows] {
+        foreach row $rows {
+            set name [dict get $row $nameKey]
+            set key [list $name [if {$name ne "unreachable"} {dict get $row lang}]]
+            if {![dict exists $changes $key]} {
+                dict set changes $key [dict replace $row count 0 $sizeKey 0]
+            }
+            dict update changes $key change {
+                dict incr change count [expr {$sign * [dict get $row count]}]
+                dict incr change $sizeKey [expr {$sign * [dict get $row $sizeKey]}]
+            }
+        }
+    }
+    largestFirst [lmap change [dict values $changes] {
+        expr {[dict get $change count] || [dict get $change $sizeKey] ? $change : [continue]}
+    }] $sizeKey
+}
+
+proc ::memview::heap::Diff {old new options} {
+    set by [dict get $options -by]
+
+    # The new side is copied first, so that work on the old one is not in it.
+    whileStill new {
+        lassign [Side $old $by $options] oldRows oldNotes
+        lassign [Side $new $by $options] newRows newNotes
+    }
+    if {$by eq "type"} {
+        set keys {type bytes}
+    } else {
+        set keys {name retained}
+        lassign [list [Regrouped $oldRows $newRows] [Regrouped $newRows $oldRows]] oldRows newRows
+    }
+    set rows [Differences $oldRows $newRows {*}$keys]
+    set growth [total $rows [lindex $keys 1]]
+    set answer [dict merge [firstRows $rows $options] [dict create keys $keys \
+        notes [lsort -unique [concat $oldNotes $newNotes]] \
+        headline "[expr {$growth < 0 ? {shrank} : {grew}}] by [byteSize [expr {abs($growth)}]]"]]
+    deliver [definition {heap diff}] $answer $options
+}
+
+proc ::memview::heap::DiffLines {answer} {
+    lassign [dict get $answer keys] nameKey sizeKey
+    rowsTable [lindex [dict get [definition {heap diff}] shape] 1] \
+        [list lang $nameKey count $sizeKey sample] [dict get $answer result]
+}
+
+namespace eval ::memview::heap {
+    report {heap top} {
+        summary "what retains the memory, by variable, class, global or symbol"
+        answer ::memview::heap::Top
+        shape {list {dict {count number retained bytes sample address shared boolean}}}
+        columns {lang name count retained sample}
+        limit 20
+    }
+    report {heap diff} {
+        summary "what grew between two snapshots, cores or processes"
+        words {old new}
+        options {-by {retainer|type retainer "rows as heap top, or as heap census"}}
+        run ::memview::heap::Diff
+        shape {list {dict {count number retained bytes bytes bytes sample address shared boolean}}}
+        lines ::memview::heap::DiffLines
+        limit 20
+    }
+}
