@@ -164,7 +164,10 @@ static bool
 AddSegment(MvSpace *spacePtr, const GElf_Phdr *segmentPtr, MvRegions *filesPtr, MvError *errorPtr)
 {
     MvAddress start = segmentPtr->p_vaddr;
-    MvExtent extent = {start, start + segmentPtr->p_filesz, MV_IN_FILE, segmentPtr->p_offset, NULL};
+    MvExtent extent = {.start = start,
+                       .end = start + segmentPtr->p_filesz,
+                       .storage = MV_IN_FILE,
+                       .offset = segmentPtr->p_offset};
     MvRegion region = {.start = start,
                        .end = start + segmentPtr->p_memsz,
                        .permissions = MvSegmentPermissions(segmentPtr)};

@@ -25,7 +25,8 @@ AddProgramSegment(const MvElfFile *elfPtr, const GElf_Phdr *segmentPtr, MvError 
 {
     MvAddress start = segmentPtr->p_vaddr;
     MvAddress fileEnd = start + segmentPtr->p_filesz;
-    MvExtent stored = {start, fileEnd, MV_IN_FILE, segmentPtr->p_offset, NULL};
+    MvExtent stored = {
+        .start = start, .end = fileEnd, .storage = MV_IN_FILE, .offset = segmentPtr->p_offset};
     MvExtent bss = {.start = fileEnd, .end = start + segmentPtr->p_memsz, .storage = MV_ZERO};
     MvRegion region = {.start = start,
                        .end = fileEnd,

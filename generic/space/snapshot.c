@@ -86,9 +86,11 @@ static bool
 CopyRun(void *data, MvAddress start, MvAddress end, MvError *errorPtr)
 {
     const Copy *copyPtr = data;
-    unsigned char *bytes = copyPtr->extentPtr->bytes + (start - copyPtr->extentPtr->start);
+    size_t offset = (size_t)(start - copyPtr->extentPtr->start);
     size_t size = (size_t)(end - start);
+    unsigned char *bytes = copyPtr->extentPtr->bytes + offset;
 
+    memset(copyPtr->extentPtr->touched + offset / MV_PAGE_SIZE, true, size / MV_PAGE_SIZE);
     MvScratchWillFill(bytes, size);
     if (MvProcessRead(copyPtr->processPtr, start, bytes, size) == size) {
         return true;
@@ -102,6 +104,7 @@ CopyPiece(MvSpace *spacePtr, Piece *piecePtr, MvError *errorPtr)
 {
     const MvRegion *regionPtr = &piecePtr->region;
     MvExtent *extentPtr = &piecePtr->extent;
+    size_t size = (size_t)(regionPtr->end - regionPtr->start);
 
     if (piecePtr->content == MV_CONTENT_FILE) {
         return true;
@@ -115,8 +118,9 @@ CopyPiece(MvSpace *spacePtr, Piece *piecePtr, MvError *errorPtr)
         return true;
     }
     extentPtr->storage = MV_IN_MEMORY;
-    extentPtr->bytes = MvScratchAlloc((size_t)(regionPtr->end - regionPtr->start));
-    if (extentPtr->bytes == NULL) {
+    extentPtr->bytes = MvScratchAlloc(size);
+    extentPtr->touched = MvScratchAlloc(size / MV_PAGE_SIZE);
+    if (extentPtr->bytes == NULL || extentPtr->touched == NULL) {
         return MvFailMemory(errorPtr);
     }
     Copy copy = {spacePtr->processPtr, extentPtr};

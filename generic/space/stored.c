@@ -161,6 +161,27 @@ EachFileRun(const Stored *storedPtr, const MvExtent *extentPtr, const MvRegion *
 }
 
 static bool
+EachTouchedRun(const MvExtent *extentPtr, const MvRange *rangePtr, MvRunProc *proc, void *data,
+               MvError *errorPtr)
+{
+    const bool *touched = extentPtr->touched;
+    const bool *last = touched + (extentPtr->end - extentPtr->start) / MV_PAGE_SIZE;
+
+    for (const bool *first = touched, *end;
+         (first = memchr(first, true, (size_t)(last - first))) != NULL; first = end) {
+        end = memchr(first, false, (size_t)(last - first));
+        end = end == NULL ? last : end;
+
+        MvRegion run = {.start = extentPtr->start + (size_t)(first - touched) * MV_PAGE_SIZE,
+                        .end = extentPtr->start + (size_t)(end - touched) * MV_PAGE_SIZE};
+        if (MvClipRegion(&run, rangePtr) && !proc(data, run.start, run.end, errorPtr)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool
 EachRun(MvSpace *spacePtr, const MvRange *rangePtr, MvRunProc *proc, void *data, MvError *errorPtr)
 {
     const Stored *storedPtr = spacePtr->sourcePtr;
@@ -177,6 +198,8 @@ EachRun(MvSpace *spacePtr, const MvRange *rangePtr, MvRunProc *proc, void *data,
 
         if (whole && extentPtr->storage == MV_IN_FILE) {
             ok = EachFileRun(storedPtr, extentPtr, &part, proc, data, errorPtr);
+        } else if (whole && extentPtr->touched != NULL) {
+            ok = EachTouchedRun(extentPtr, rangePtr, proc, data, errorPtr);
         } else if (!whole || extentPtr->storage == MV_IN_MEMORY) {
             ok = proc(data, part.start, part.end, errorPtr);
         }
@@ -222,7 +245,10 @@ OpenMapped(MvSpace *spacePtr, const MvRegion *regionPtr, MvFile *filePtr, MvErro
 static void
 FreeExtent(const MvExtent *extentPtr)
 {
-    MvScratchFree(extentPtr->bytes, (size_t)(extentPtr->end - extentPtr->start));
+    size_t size = (size_t)(extentPtr->end - extentPtr->start);
+
+    MvScratchFree(extentPtr->bytes, size);
+    MvScratchFree(extentPtr->touched, size / MV_PAGE_SIZE);
 }
 
 static void
