@@ -5,6 +5,12 @@
 
 #include <string.h>
 
+#ifdef MV_NATIVE
+#define IS_NATIVE true
+#else
+#define IS_NATIVE false
+#endif
+
 static int
 FactsCmd(MvCall *callPtr)
 {
@@ -22,6 +28,7 @@ FactsCmd(MvCall *callPtr)
           Tcl_NewStringObj(spacePtr->signal == 0 ? "" : Tcl_SignalId(spacePtr->signal), -1));
     MvPut(factsObj, "self", Tcl_NewBooleanObj(spacePtr->isSelf));
     MvPut(factsObj, "live", Tcl_NewBooleanObj(spacePtr->processPtr != NULL));
+    MvPut(factsObj, "native", Tcl_NewBooleanObj(IS_NATIVE));
     MvPut(factsObj, "resident", MvNewUnsignedObj(spacePtr->residentBytes));
     return MvReturn(callPtr, factsObj);
 }

@@ -83,7 +83,7 @@ proc ::memview::core::Close {space options} {
 }
 
 proc ::memview::core::Info {space options} {
-    set info [dict remove [memview::engine::facts $space] self live resident]
+    set info [dict remove [memview::engine::facts $space] self live native resident]
     set systems [systems $space]
     dict set info langs [lmap system $systems {$system lang}]
     dict merge $info {interps {} modules {}} {*}[lmap system $systems {$system info}]

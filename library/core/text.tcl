@@ -7,6 +7,8 @@ namespace eval ::memview::core {
     variable colour 0
     variable showProgress 0
 
+    variable shownProgress {}
+
     # What could move a terminal's cursor, or reorder a line.
     variable unsafe {[\u0000-\u001f\u007f-\u009f\u200e\u200f\u2028-\u202e\u2066-\u2069]}
 }
@@ -46,8 +48,10 @@ proc ::memview::core::bold {text} {
 # Says what long work is under way, on a terminal. No message clears the line.
 proc ::memview::core::progress {{message {}}} {
     variable showProgress
-    if {$showProgress} {
+    variable shownProgress
+    if {$showProgress && $message ne $shownProgress} {
         puts -nonewline stderr "\r\033\[K$message"
+        set shownProgress $message
     }
 }
 
