@@ -139,4 +139,4 @@ oo::class create ::memview::tcl::System {
     }
 }
 
-::memview::core::require tcl/objects tcl/places tcl/stacks
+::memview::core::require tcl/objects tcl/places tcl/stacks tcl/heap

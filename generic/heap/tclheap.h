@@ -1,0 +1,115 @@
+/*
+ * Tcl's heap as nodes of a graph.
+ *
+ * The structs that the interpreters lead to are claimed first, each for one node. Then every slot
+ * of the allocator's batches that is not free is a value, which claims its string and its rep. The
+ * Tcl_Alloc blocks that are left are nodes of their own, whose words may be pointers.
+ *
+ * Tcl keeps no list of its batches: they are found among malloc's blocks. Where those are not
+ * known, the values are the ones that can be reached.
+ */
+#ifndef MV_HEAP_TCLHEAP_H
+#define MV_HEAP_TCLHEAP_H
+
+#include "base/cursor.h"
+#include "heap/scratch.h"
+#include "heap/shape.h"
+
+typedef MV_ARRAY(MvAddress) MvAddresses;
+typedef struct MvTclHeap MvTclHeap;
+
+/* The nodes of one type. */
+typedef struct {
+    MvTclHeap *heapPtr;
+    MvNodeType *typePtr;     /* NULL for a Tcl_ObjType that is none. */
+    const MvShape *shapePtr; /* NULL for values that hold nothing. */
+    MvAddress objType;
+} MvTclKind;
+
+/* The members of a Tcl_Obj. */
+typedef struct {
+    int32_t refCount, length;
+    MvAddress bytes, objType;
+} MvTclValue;
+
+/* It lasts as long as the graph, whose types read their edges through it. */
+struct MvTclHeap {
+    MvGraph *graphPtr;
+    MvPlan plan;
+    const char *lang;
+    size_t wordSize;
+    bool bigEndian;
+
+    /* Free slots and the headers of free blocks; and the start of whatever has an owner. */
+    MvMarks claimed;
+
+    /* Parts that were met twice. No edge is read from them, so that every walk ends. */
+    MvMarks disputed;
+    uint64_t disputeCount;
+    MvAddress firstDispute;
+
+    bool hasHeaders; /* Tcl was built with its own allocator. */
+    bool hasBatches; /* All of them were found. */
+    MvAddresses batches, slabs, largeBlocks;
+
+    MvMap kinds;
+    const MvTclKind *recentKinds[127];
+    bool failed;
+};
+
+typedef struct {
+    MvAddress address;
+    const char *name;
+} MvTclInterp;
+
+/* A heap with an empty plan, in place of that of the space's earlier graph; or NULL. */
+MvTclHeap *MvTclHeapBegin(MvGraph *graphPtr, const char *lang, MvError *errorPtr);
+
+/* Adds the nodes, once the plan has been filled in. With `tally`, they are only counted. */
+bool MvTclHeapSurvey(MvTclHeap *heapPtr, const MvTclInterp *interps, size_t count, bool tally,
+                     MvError *errorPtr);
+
+/* Marks what is free, notes it as pooled, and takes Tcl's memory over from malloc's blocks. */
+void MvTclFindPools(MvTclHeap *heapPtr, const MvTclInterp *interps, size_t count);
+
+/*
+ * The bytes that the Tcl_Alloc block at an address occupies, and how many of them were asked for.
+ * It is 0 if no block that is in use starts there.
+ */
+uint64_t MvTclBlockSize(const MvTclHeap *heapPtr, MvAddress address, uint64_t *requestPtr);
+
+/* Appends the blocks in use that nothing has claimed. */
+void MvTclListUnclaimed(MvTclHeap *heapPtr, MvAddresses *blocksPtr);
+
+/* The kind of the objects of a shape, which may depend on the one in scope; or NULL. */
+const MvTclKind *MvTclObjectKind(MvTclHeap *heapPtr, const MvScope *scopePtr);
+
+/* The kind of the values that have a typePtr, which may be 0. NULL if it is no Tcl_ObjType. */
+const MvTclKind *MvTclValueKind(MvTclHeap *heapPtr, MvAddress objType);
+
+/* Whether memory that might hold anything has every sign of a value. */
+bool MvTclLooksLikeValue(MvTclHeap *heapPtr, MvAddress address, int32_t leastRefCount);
+
+static inline void
+MvTclAppend(MvTclHeap *heapPtr, MvAddresses *listPtr, MvAddress address)
+{
+    heapPtr->failed |= !MvScratchAppend(listPtr, address);
+}
+
+static inline MvTclValue
+MvTclDecodeValue(const MvTclHeap *heapPtr, const unsigned char *bytes)
+{
+    const MvTclLayout *layoutPtr = &heapPtr->plan.layout;
+    bool bigEndian = heapPtr->bigEndian;
+
+    return (MvTclValue){
+        .refCount = (int32_t)MvLoad(bytes + layoutPtr->objRefCount, sizeof(int32_t), bigEndian),
+        .length = (int32_t)MvLoad(bytes + layoutPtr->objLength, sizeof(int32_t), bigEndian),
+        .bytes = MvLoad(bytes + layoutPtr->objBytes, heapPtr->wordSize, bigEndian),
+        .objType = MvLoad(bytes + layoutPtr->objType, heapPtr->wordSize, bigEndian)};
+}
+
+/* All zeros if it cannot be read. */
+MvTclValue MvTclReadValue(const MvTclHeap *heapPtr, MvAddress address);
+
+#endif

@@ -1,0 +1,287 @@
+/*
+ * Tcl's allocator. It takes three things from malloc: batches of slots for values, slabs that it
+ * halves into small blocks, and large blocks. Each thread has a cache of what is free.
+ */
+#include "heap/tclheap.h"
+
+/* malloc rounds a size up by less than this, or to a page if it maps the block. */
+#define MALLOC_SLACK 32
+#define MAPPED_SLACK 65536
+
+/* How many slots are looked at to tell a batch with none free from another block of its size. */
+#define SAMPLED_SLOTS 16
+
+static uint64_t
+SlabSize(const MvTclLayout *layoutPtr)
+{
+    return layoutPtr->leastBlock << (layoutPtr->bucketCount - 1);
+}
+
+uint64_t
+MvTclBlockSize(const MvTclHeap *heapPtr, MvAddress address, uint64_t *requestPtr)
+{
+    const MvTclLayout *layoutPtr = &heapPtr->plan.layout;
+    const unsigned char *header =
+        MvPeek(heapPtr->graphPtr, address - layoutPtr->blockSize, layoutPtr->blockSize);
+
+    if (header == NULL || header[layoutPtr->blockMagic1] != layoutPtr->magic ||
+        header[layoutPtr->blockMagic2] != layoutPtr->magic) {
+        return 0;
+    }
+    uint64_t bucket = header[layoutPtr->blockBucket];
+    uint64_t request =
+        MvLoad(header + layoutPtr->blockRequest, heapPtr->wordSize, heapPtr->bigEndian);
+    uint64_t needed = request + layoutPtr->blockSize;
+
+    if (request > UINT32_MAX || bucket > layoutPtr->bucketCount) {
+        return 0;
+    }
+    uint64_t size = bucket == layoutPtr->bucketCount ? needed : layoutPtr->leastBlock << bucket;
+
+    *requestPtr = request;
+    return needed <= size ? size : 0;
+}
+
+static bool
+Lists(const MvAddresses *listPtr, MvAddress address)
+{
+    for (size_t i = 0; i < listPtr->count; i++) {
+        if (listPtr->items[i] == address) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Each cache leads to those of older threads, and at last to the one that all share. */
+static void
+AddCaches(MvTclHeap *heapPtr, MvAddress cache, MvAddresses *cachesPtr)
+{
+    const MvTclLayout *layoutPtr = &heapPtr->plan.layout;
+
+    while (MvPeek(heapPtr->graphPtr, cache, layoutPtr->cacheSize) != NULL &&
+           MvMark(&heapPtr->claimed, cache)) {
+        MvTclAppend(heapPtr, cachesPtr, cache);
+        cache = MvGraphWord(heapPtr->graphPtr, cache + layoutPtr->cacheNext);
+    }
+}
+
+static bool
+IsBlockOf(const MvGraph *graphPtr, MvNode node, uint64_t size, uint64_t slack)
+{
+    const MvNodeType *typePtr = MvNodeTypeOf(graphPtr, node);
+
+    return typePtr != NULL && (typePtr->flags & MV_NODE_BLOCK) &&
+           MvNodeSpan(graphPtr, node) - size < slack;
+}
+
+/* No interpreter leads to the cache of a newer thread that has none. */
+static void
+AddNewerCaches(MvTclHeap *heapPtr, MvAddresses *cachesPtr)
+{
+    MvGraph *graphPtr = heapPtr->graphPtr;
+    const MvTclLayout *layoutPtr = &heapPtr->plan.layout;
+
+    for (size_t known = 0; known < cachesPtr->count;) {
+        known = cachesPtr->count;
+        for (MvNode node = MvGraphLastNode(graphPtr); node != MV_NO_NODE; node--) {
+            MvAddress address = MvNodeAddress(graphPtr, node);
+
+            if (IsBlockOf(graphPtr, node, layoutPtr->cacheSize, MALLOC_SLACK) &&
+                Lists(cachesPtr, MvGraphWord(graphPtr, address + layoutPtr->cacheNext))) {
+                AddCaches(heapPtr, address, cachesPtr);
+            }
+        }
+    }
+}
+
+/* Returns how many there are. */
+static uint64_t
+MarkFreeSlots(MvTclHeap *heapPtr, MvAddress cache)
+{
+    MvGraph *graphPtr = heapPtr->graphPtr;
+    const MvTclLayout *layoutPtr = &heapPtr->plan.layout;
+    uint64_t listed = MvPeekNumber(graphPtr, cache + layoutPtr->cacheObjectCount, sizeof(int32_t));
+    MvAddress slot = MvGraphWord(graphPtr, cache + layoutPtr->cacheObjects);
+    uint64_t count = 0;
+
+    for (; count < listed; count++) {
+        const unsigned char *bytes = MvPeek(graphPtr, slot, layoutPtr->objSize);
+
+        if (bytes == NULL || !MvMark(&heapPtr->claimed, slot)) {
+            break;
+        }
+        slot = MvLoad(bytes + layoutPtr->objLink, heapPtr->wordSize, heapPtr->bigEndian);
+    }
+    MvGraphAddPool(graphPtr, heapPtr->lang, "Tcl_Obj slots of Tcl's pool", count,
+                   count * layoutPtr->objSize);
+    return count;
+}
+
+/* Nothing in a free block gives its size, so it is marked wherever a smaller one could start. */
+static void
+MarkFreeBlocks(MvTclHeap *heapPtr, MvAddress bucket, uint64_t size)
+{
+    MvGraph *graphPtr = heapPtr->graphPtr;
+    const MvTclLayout *layoutPtr = &heapPtr->plan.layout;
+    uint64_t listed = MvPeekNumber(graphPtr, bucket + layoutPtr->bucketFreeCount,
+                                   MvGraphSpace(graphPtr)->longSize);
+    MvAddress block = MvGraphWord(graphPtr, bucket + layoutPtr->bucketFirst);
+    uint64_t count = 0;
+
+    while (count < listed && MvPeek(graphPtr, block, size) != NULL &&
+           !MvIsMarked(&heapPtr->claimed, block)) {
+        for (uint64_t offset = 0; offset < size; offset += layoutPtr->leastBlock) {
+            MvMark(&heapPtr->claimed, block + offset);
+        }
+        block = MvGraphWord(graphPtr, block);
+        count++;
+    }
+    MvGraphAddPool(graphPtr, heapPtr->lang, "Tcl_Alloc blocks of Tcl's pool", count, count * size);
+}
+
+/* Returns the number of free slots. */
+static uint64_t
+MarkFree(MvTclHeap *heapPtr, const MvAddresses *cachesPtr)
+{
+    const MvTclLayout *layoutPtr = &heapPtr->plan.layout;
+    uint64_t slots = 0;
+
+    for (size_t i = 0; i < cachesPtr->count; i++) {
+        MvAddress buckets = cachesPtr->items[i] + layoutPtr->cacheBuckets;
+
+        slots += MarkFreeSlots(heapPtr, cachesPtr->items[i]);
+        for (uint64_t k = 0; k < layoutPtr->bucketCount; k++) {
+            MarkFreeBlocks(heapPtr, buckets + k * layoutPtr->bucketSize,
+                           layoutPtr->leastBlock << k);
+        }
+    }
+    return slots;
+}
+
+static uint64_t
+CountFreeSlots(MvTclHeap *heapPtr, MvAddress batch)
+{
+    const MvTclLayout *layoutPtr = &heapPtr->plan.layout;
+    uint64_t count = 0;
+
+    for (uint64_t i = 0; i < layoutPtr->batchCount; i++) {
+        count += MvIsMarked(&heapPtr->claimed, batch + i * layoutPtr->objSize);
+    }
+    return count;
+}
+
+/* A batch that the interpreter has borrowed whole, in a deep recursion, has no value to show. */
+static bool
+IsFullBatch(MvTclHeap *heapPtr, MvAddress batch)
+{
+    const MvTclLayout *layoutPtr = &heapPtr->plan.layout;
+    unsigned found = 0;
+
+    for (uint64_t i = 0; i < layoutPtr->batchCount && found < SAMPLED_SLOTS; i++) {
+        found += MvTclLooksLikeValue(heapPtr, batch + i * layoutPtr->objSize, 0);
+    }
+    return found > 0;
+}
+
+/* The list for a block of malloc's, if it is Tcl's. Adds a batch's free slots to a count. */
+static MvAddresses *
+Classify(MvTclHeap *heapPtr, MvNode node, uint64_t *freeSlotsPtr)
+{
+    MvGraph *graphPtr = heapPtr->graphPtr;
+    const MvTclLayout *layoutPtr = &heapPtr->plan.layout;
+    MvAddress address = MvNodeAddress(graphPtr, node);
+    uint64_t batchSize = layoutPtr->batchCount * layoutPtr->objSize;
+    uint64_t request;
+    uint64_t size = MvTclBlockSize(heapPtr, address + layoutPtr->blockSize, &request);
+
+    if (size >= SlabSize(layoutPtr) && IsBlockOf(graphPtr, node, size, MAPPED_SLACK)) {
+        return &heapPtr->largeBlocks;
+    }
+    if (IsBlockOf(graphPtr, node, SlabSize(layoutPtr), SlabSize(layoutPtr))) {
+        return size != 0 || MvIsMarked(&heapPtr->claimed, address) ? &heapPtr->slabs : NULL;
+    }
+    if (!IsBlockOf(graphPtr, node, batchSize, SlabSize(layoutPtr)) ||
+        MvPeek(graphPtr, address, batchSize) == NULL) {
+        return NULL;
+    }
+    uint64_t freeSlots = CountFreeSlots(heapPtr, address);
+
+    *freeSlotsPtr += freeSlots;
+    return freeSlots > 0 || IsFullBatch(heapPtr, address) ? &heapPtr->batches : NULL;
+}
+
+/* Returns the number of free slots in the batches. */
+static uint64_t
+TakeBlocks(MvTclHeap *heapPtr)
+{
+    MvGraph *graphPtr = heapPtr->graphPtr;
+    uint64_t freeSlots = 0;
+
+    for (MvNode node = 1; node <= MvGraphLastNode(graphPtr); node++) {
+        MvAddresses *listPtr =
+            IsBlockOf(graphPtr, node, SlabSize(&heapPtr->plan.layout), UINT64_MAX / 2)
+                ? Classify(heapPtr, node, &freeSlots)
+                : NULL;
+
+        if (listPtr != NULL) {
+            MvTclAppend(heapPtr, listPtr, MvNodeAddress(graphPtr, node));
+            MvNodeRemove(graphPtr, node);
+        }
+    }
+    return freeSlots;
+}
+
+void
+MvTclFindPools(MvTclHeap *heapPtr, const MvTclInterp *interps, size_t count)
+{
+    MvAddresses caches = {0};
+    uint64_t request;
+
+    for (size_t i = 0; i < count; i++) {
+        MvAddress member = interps[i].address + heapPtr->plan.layout.interpCache;
+
+        heapPtr->hasHeaders |= MvTclBlockSize(heapPtr, interps[i].address, &request) != 0;
+        AddCaches(heapPtr, MvGraphWord(heapPtr->graphPtr, member), &caches);
+    }
+    if (heapPtr->hasHeaders) {
+        AddNewerCaches(heapPtr, &caches);
+        uint64_t freeSlots = MarkFree(heapPtr, &caches);
+
+        heapPtr->hasBatches = TakeBlocks(heapPtr) == freeSlots && heapPtr->batches.count > 0;
+    }
+    MvScratchRelease(&caches);
+}
+
+static void
+ListInSlab(MvTclHeap *heapPtr, MvAddress slab, MvAddresses *blocksPtr)
+{
+    const MvTclLayout *layoutPtr = &heapPtr->plan.layout;
+    uint64_t request;
+
+    for (MvAddress next = slab; next < slab + SlabSize(layoutPtr);) {
+        MvAddress block = next + layoutPtr->blockSize;
+        uint64_t size =
+            MvIsMarked(&heapPtr->claimed, next) ? 0 : MvTclBlockSize(heapPtr, block, &request);
+
+        if (size != 0 && !MvIsMarked(&heapPtr->claimed, block)) {
+            MvTclAppend(heapPtr, blocksPtr, block);
+        }
+        next += size == 0 ? layoutPtr->leastBlock : size;
+    }
+}
+
+void
+MvTclListUnclaimed(MvTclHeap *heapPtr, MvAddresses *blocksPtr)
+{
+    for (size_t i = 0; i < heapPtr->slabs.count; i++) {
+        ListInSlab(heapPtr, heapPtr->slabs.items[i], blocksPtr);
+    }
+    for (size_t i = 0; i < heapPtr->largeBlocks.count; i++) {
+        MvAddress block = heapPtr->largeBlocks.items[i] + heapPtr->plan.layout.blockSize;
+
+        if (!MvIsMarked(&heapPtr->claimed, block)) {
+            MvTclAppend(heapPtr, blocksPtr, block);
+        }
+    }
+}

@@ -1,0 +1,196 @@
+# The shapes of an interpreter, its channels and what it is executing. See heapshapes.tcl.
+
+::memview::core::require tcl/heapplan
+
+# The interpreter.
+namespace eval ::memview::tcl::plan {
+    object Interp Interp {type interpreter  is owner} {
+        enter globalNsPtr Namespace
+        owns hiddenCmdTablePtr assocData lineBCPtr linePBodyPtr
+        table hiddenCmdTablePtr->HashTable CommandEntry
+        table assocData->HashTable Association
+        table packageTable PackageEntry
+        table literalTable Literal
+        table lineBCPtr->HashTable Entry
+        table linePBodyPtr->HashTable Entry
+        enter objectFoundation Foundation
+
+        holds objResultPtr "the result"
+        holds emptyObjPtr "the empty value"
+        holds scriptFile "the script's file"
+        holds returnOpts "the return options"
+        holds errorInfo "the error's trace"
+        holds errorCode "the error's code"
+        holds errorStack "the error's stack"
+        holds innerContext "the error's context"
+        holds chanMsg "the channel error"
+        refersTo asyncCancelMsg "the message for a cancellation"
+        holds eiVar "a constant"
+        holds ecVar "a constant"
+        holds upLiteral "a constant"
+        holds callLiteral "a constant"
+        holds innerLiteral "a constant"
+
+        chain framePtr callerPtr Frame
+        enter execEnvPtr ExecEnv
+        keeps
+    }
+    part Entry HashEntry {}
+
+    # A literal leaves the table with the last code that uses it.
+    part Literal LiteralEntry {holds objPtr "the literal table" weak}
+
+    part Foundation Foundation {
+        holds unknownMethodNameObj "a constant"
+        holds constructorName "a constant"
+        holds destructorName "a constant"
+        holds clonedName "a constant"
+        holds defineName "a constant"
+    }
+
+    part PackageEntry HashEntry {enter clientData Package "package <string &key>"}
+    part Package Package {
+        holds version "the version"
+        chain availPtr nextPtr PackageScript
+        mayHold clientData "the client data"
+    }
+    part PackageScript PkgAvail {owns version script}
+
+    part Association HashEntry {
+        owns clientData
+        when {&key is tclAfter} {
+            owns clientData->AssocData.clientData
+            chain clientData->AssocData.clientData->AfterAssocData.firstAfterPtr nextPtr After
+        } {&key is tclBgError} {
+            enter clientData->AssocData.clientData BackgroundErrors
+        } {&key is tclIO} {
+            owns clientData->AssocData.clientData
+            table clientData->AssocData.clientData->HashTable ChannelEntry
+        } {&key is tclPackageAboutDict} {
+            holds clientData->AssocData.clientData "the configuration of packages"
+        } {
+            mayHold clientData->AssocData.clientData {the data "<string &key>"}
+        }
+    }
+    part After AfterInfo {holds commandPtr "the script of after#<number id>"}
+    part BackgroundErrors ErrAssocData {
+        holds cmdPrefix "the handler of background errors"
+        chain firstBgPtr nextPtr BackgroundError "a background error"
+    }
+    part BackgroundError BgError {
+        holds errorMsg "the message"
+        holds returnOpts "the options"
+    }
+}
+
+# Channels.
+namespace eval ::memview::tcl::plan {
+    part ChannelEntry HashEntry {enter clientData->Channel.state Channel}
+    object Channel ChannelState {type "I/O channel"  is owner  name "<string channelName>"} {
+        owns channelName outputStage curOutPtr saveInBufPtr
+        chain outQueueHead nextPtr Buffer
+        chain inQueueHead nextPtr Buffer
+        chain topChanPtr downChanPtr Layer
+        chain scriptRecordPtr nextPtr EventScript
+        holds chanMsg "the error"
+        holds unreportedMsg "the unreported error"
+        keeps
+    }
+    part Buffer ChannelBuffer {}
+    part Layer Channel {
+        chain inQueueHead nextPtr Buffer
+        mayHold instanceData "the driver's data"
+    }
+    part EventScript EventScriptRecord {holds scriptPtr "a fileevent script"}
+}
+
+# Execution. While a coroutine runs, the interpreter has its frames and it has its caller's.
+namespace eval ::memview::tcl::plan {
+    part Coroutine CoroutineData {
+        when {stackLevel == 0} {
+            enter this Suspended [string cat "suspended coroutine " \
+                "<prefix cmdPtr->Command.nsPtr->Namespace.fullName>" \
+                "::<string &cmdPtr->Command.hPtr->HashEntry.key>"]
+        } {
+            chain caller.framePtr callerPtr Frame {} eePtr->ExecEnv.interp->Interp.rootFramePtr
+            enter callerEEPtr ExecEnv
+        }
+        keeps lineLABCPtr
+    }
+    view Suspended CoroutineData {
+        chain running.framePtr callerPtr Frame {} eePtr->ExecEnv.interp->Interp.rootFramePtr
+        enter eePtr ExecEnv
+    }
+
+    # The flags are FRAME_IS_METHOD and FRAME_IS_LAMBDA.
+    part Frame CallFrame {
+        when {isProcCallFrame & 0x4} {
+            enter this Locals [string cat "a method of <prefix " \
+                "nsPtr->Namespace.clientData->Object.command->Command.nsPtr->Namespace.fullName>::" \
+                "<string &nsPtr->Namespace.clientData->Object.command->Command.hPtr->HashEntry.key>"]
+        } {isProcCallFrame & 0x2} {
+            enter this Locals "a lambda"
+        } {
+            enter this Locals [string cat "<prefix nsPtr->Namespace.fullName>" \
+                "::<string &procPtr->Proc.cmdPtr->Command.hPtr->HashEntry.key>"]
+        }
+    }
+    view Locals CallFrame {
+        each compiledLocals numCompiledLocals Slot
+        owns varTablePtr
+        table varTablePtr->HashTable LocalEntry
+        enter localCachePtr LocalNames
+        holds tailcallPtr "the tail call"
+        keeps procPtr nsPtr clientData
+    }
+    view Slot Var {
+        when {Frame.localCachePtr->LocalCache.varName0(i) != 0} {
+            enter this Local "local <value Frame.localCachePtr->LocalCache.varName0(i)>"
+        } {
+            enter this Local "a temporary"
+        }
+    }
+    part LocalEntry HashEntry {enter clientData RuntimeLocal "local <value key>"}
+    object Local Var {type "local variable"  is owner} {enter this Contents}
+    object RuntimeLocal VarInHash {type "uncompiled local variable"  is owner} {
+        holds entry.key "the name"
+        enter this Contents
+    }
+
+    part ExecEnv ExecEnv {
+        holdsEach &constants 2 "a constant"
+        chain callbackPtr nextPtr Callback
+        chain execStackPtr prevPtr ExecStack
+        owns execStackPtr->ExecStack.nextPtr
+    }
+    part Callback NRE_callback {mayHoldUpTo &data &nextPtr "a pending step"}
+    part ExecStack ExecStack {segments markerPtr tosPtr Segment}
+
+    # An allocation on the stack. Frames and their locals have been dealt with.
+    view Segment word {
+        when {this->TEBCdata.codePtr != 0
+              && this->TEBCdata.codePtr == this->TEBCdata.cmdFrame.data.codePtr} {
+            enter this Execution
+        } {this unclaimed} {
+            mayHoldUpTo this end "the evaluation stack"
+        }
+    }
+
+    # Until the newest bytecode calls out, where its operands end is known only to a register.
+    set interp codePtr->ByteCode.interpHandle->word->Interp
+    set operands &stack(codePtr->ByteCode.maxExceptDepth)
+    object Execution TEBCdata {type "running script"  name "a running script"} [subst {
+        enter codePtr->ByteCode.nsPtr Whose
+        enter codePtr ByteCode
+        holds cmdFrame.cmdObj "the current command"
+        chain auxObjList internalRep.ptr1 Expansion
+        when {end == &$interp.execEnvPtr->ExecEnv.execStackPtr->ExecStack.tosPtr->word(1)
+              && $interp.cmdFramePtr != &cmdFrame} {
+            mayHoldUpTo $operands &stack(codePtr->ByteCode.maxStackDepth) "an operand"
+        } {
+            holdsUpTo $operands end "an operand"
+        }
+    }]
+    unset interp operands
+    part Expansion Obj {}
+}
