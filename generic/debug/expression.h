@@ -21,9 +21,9 @@ typedef struct {
     MvPieceKind kind;
     uint64_t value;  /* The address, the register's contents, the value, or the size of `bytes`. */
     unsigned number; /* Of the register. */
-    const unsigned char *bytes;
-    uint64_t bitSize;   /* 0 if it is the whole object. */
-    uint64_t bitOffset; /* Within the memory, the register or the value. */
+    const unsigned char *bytes; /* For a value, NULL or the byte that extends it past 64 bits. */
+    uint64_t bitSize;           /* 0 if it is the whole object. */
+    uint64_t bitOffset;         /* Within the memory, the register or the value. */
 } MvPiece;
 
 /* Where an object is: its pieces, from its first byte on. With none it is optimised out. */

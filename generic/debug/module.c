@@ -1,11 +1,13 @@
 #include "debug/module.h"
 
+#include "debug/fixed.h"
 #include "elf/file.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
-#define MAX_VDSO_SIZE (1 << 20)
+#define MAX_COPY_SIZE (1 << 30)
 
 typedef struct {
     MvModules all; /* Those that have been unloaded too. */
@@ -56,7 +58,7 @@ Register(Registry *registryPtr, const MvModule *modulePtr)
 
 /*
  * A program that merely maps a library's file has it all in one piece. The loader maps each
- * segment by itself.
+ * segment by itself. A debug file has headers for code that it lacks.
  */
 static bool
 IsMappedAsLoaded(const MvRegions *regionsPtr, const MvModule *modulePtr, const GElf_Phdr *headerPtr)
@@ -65,74 +67,94 @@ IsMappedAsLoaded(const MvRegions *regionsPtr, const MvModule *modulePtr, const G
     const MvRegion *regionPtr = MvFindRegion(regionsPtr, start);
 
     if (headerPtr->p_filesz == 0) {
-        return !(headerPtr->p_flags & PF_X); /* A debug file has headers for code that it lacks. */
+        return !(headerPtr->p_flags & PF_X);
     }
     return !(headerPtr->p_flags & PF_W) || headerPtr->p_offset == 0 ||
-           (regionPtr != NULL && regionPtr->start != modulePtr->start &&
+           (regionPtr != NULL && regionPtr->start != modulePtr->region.start &&
             regionPtr->offset + (start - regionPtr->start) == headerPtr->p_offset);
 }
 
 static bool
-TakeSegments(const MvRegions *regionsPtr, Elf *elf, MvModule *modulePtr)
+TakeSegments(const MvRegions *regionsPtr, const MvElfHeaders *headersPtr, MvModule *modulePtr)
 {
-    GElf_Phdr header;
-    bool biased = false;
+    for (size_t i = 0; i < headersPtr->segments.count; i++) {
+        const GElf_Phdr *headerPtr = &headersPtr->segments.items[i];
 
-    for (size_t i = 0; i < modulePtr->segmentCount; i++) {
-        if (gelf_getphdr(elf, (int)i, &header) == NULL) {
+        if (headerPtr->p_type != PT_LOAD) {
+            continue;
+        }
+        if (modulePtr->end == 0 && !modulePtr->isAdded) {
+            modulePtr->bias = modulePtr->start - (headerPtr->p_vaddr - headerPtr->p_offset);
+        }
+        if (!modulePtr->isAdded && !IsMappedAsLoaded(regionsPtr, modulePtr, headerPtr)) {
             return false;
         }
-        if (header.p_type == PT_LOAD && !biased) {
-            modulePtr->bias = modulePtr->start - (header.p_vaddr - header.p_offset);
-            biased = true;
-        }
-        if (header.p_type == PT_LOAD && !IsMappedAsLoaded(regionsPtr, modulePtr, &header)) {
-            return false;
-        }
-        modulePtr->segments[i] = (MvSegment){header.p_type,  MvSegmentPermissions(&header),
-                                             header.p_vaddr, header.p_filesz,
-                                             header.p_memsz, header.p_align};
-    }
-    for (size_t i = 0; i < modulePtr->segmentCount; i++) {
-        MvSegment *segmentPtr = &modulePtr->segments[i];
+        MvAddress start = modulePtr->bias + headerPtr->p_vaddr;
 
-        segmentPtr->start += modulePtr->bias;
-        if (segmentPtr->type == PT_LOAD && segmentPtr->start + segmentPtr->size > modulePtr->end) {
-            modulePtr->end = segmentPtr->start + segmentPtr->size;
-        }
+        modulePtr->start = MIN(modulePtr->start, start);
+        modulePtr->end = MAX(modulePtr->end, start + headerPtr->p_memsz);
     }
-    return biased;
-}
+    for (size_t i = 0; i < headersPtr->segments.count; i++) {
+        const GElf_Phdr *headerPtr = &headersPtr->segments.items[i];
 
-/* The section headers are not in memory, so libelf is told that there are none. */
-static Elf *
-OpenHeaders(unsigned char *bytes, size_t size)
-{
-    if (size < sizeof(Elf64_Ehdr) || memcmp(bytes, ELFMAG, SELFMAG) != 0) {
-        return NULL;
+        modulePtr->segments[modulePtr->segmentCount++] =
+            (MvSegment){headerPtr->p_type,
+                        MvSegmentPermissions(headerPtr),
+                        modulePtr->bias + headerPtr->p_vaddr,
+                        headerPtr->p_filesz,
+                        headerPtr->p_memsz,
+                        headerPtr->p_align};
     }
-    if (bytes[EI_CLASS] == ELFCLASS64) {
-        ((Elf64_Ehdr *)bytes)->e_shoff = ((Elf64_Ehdr *)bytes)->e_shnum = 0;
-    } else {
-        ((Elf32_Ehdr *)bytes)->e_shoff = ((Elf32_Ehdr *)bytes)->e_shnum = 0;
-    }
-    elf_version(EV_CURRENT);
-    return elf_memory((char *)bytes, size);
+    return modulePtr->end != 0;
 }
 
 static bool
 ReadSegments(const MvRegions *regionsPtr, MvModule *modulePtr)
 {
-    _Alignas(Elf64_Ehdr) unsigned char page[MV_PAGE_SIZE];
-    size_t size = MvSpaceRead(modulePtr->spacePtr, modulePtr->start, page, sizeof page);
-    Elf *elf = OpenHeaders(page, size);
-    bool ok = elf != NULL && elf_getphdrnum(elf, &modulePtr->segmentCount) == 0 &&
-              modulePtr->segmentCount > 0 &&
-              (modulePtr->segments = calloc(modulePtr->segmentCount, sizeof(MvSegment))) != NULL &&
-              TakeSegments(regionsPtr, elf, modulePtr);
+    MvFirstPage page = {0};
 
-    elf_end(elf);
+    MvSpaceRead(modulePtr->spacePtr, modulePtr->start, page.bytes, sizeof page.bytes);
+
+    bool ok =
+        MvParseFirstPage(&page) && page.headers.segments.count > 0 &&
+        (modulePtr->segments = calloc(page.headers.segments.count, sizeof(MvSegment))) != NULL &&
+        TakeSegments(regionsPtr, &page.headers, modulePtr);
+
+    free(page.headers.segments.items);
     return ok;
+}
+
+static bool
+MayStartFile(const MvRegion *regionPtr)
+{
+    const char *path = regionPtr->path;
+
+    return regionPtr->offset == 0 && (regionPtr->permissions & MV_READ) &&
+           !(regionPtr->permissions & MV_SHARED) && path[0] != '\0' &&
+           (path[0] != '[' || strcmp(path, "[vdso]") == 0) && strncmp(path, "/dev/", 5) != 0;
+}
+
+static bool
+TakeFix(const MvFixHeader *headerPtr, MvModule *modulePtr)
+{
+    char name[32];
+
+    snprintf(name, sizeof name, "[fix %" PRIu64 "]", headerPtr->serial);
+    modulePtr->path = MvArenaString(&modulePtr->spacePtr->arena, name);
+    modulePtr->serial = headerPtr->serial;
+    modulePtr->owner = headerPtr->owner;
+    modulePtr->region.end = MIN(modulePtr->region.end, modulePtr->start + headerPtr->imageSize);
+    return modulePtr->path != NULL;
+}
+
+bool
+MvModuleInEffect(const MvModule *modulePtr)
+{
+    MvFixHeader header;
+
+    return !modulePtr->isAdded ||
+           (modulePtr->region.path != NULL &&
+            MvReadFixHeader(modulePtr->spacePtr, &modulePtr->region, &header) && header.inEffect);
 }
 
 static MvModule *
@@ -153,24 +175,21 @@ FindKnown(const Registry *registryPtr, const MvRegion *regionPtr)
 static MvModule *
 Discover(MvSpace *spacePtr, const MvRegions *regionsPtr, const MvRegion *regionPtr)
 {
-    const char *path = regionPtr->path;
-    MvModule module = {
-        .spacePtr = spacePtr, .path = path, .start = regionPtr->start, .region = *regionPtr};
+    MvModule module = {spacePtr, regionPtr->path, regionPtr->start, .region = *regionPtr};
+    MvAddress entry = MvSpaceAuxv(spacePtr, AT_ENTRY);
+    MvFixHeader fix;
 
-    if (regionPtr->offset != 0 || !(regionPtr->permissions & MV_READ) ||
-        (regionPtr->permissions & MV_SHARED) || path[0] == '\0' ||
-        (path[0] == '[' && strcmp(path, "[vdso]") != 0) || strncmp(path, "/dev/", 5) == 0) {
+    module.isAdded = MvReadFixHeader(spacePtr, regionPtr, &fix);
+    if (!module.isAdded && !MayStartFile(regionPtr)) {
         return NULL;
     }
     MvModule *modulePtr = FindKnown(RegistryOf(spacePtr), regionPtr);
     if (modulePtr != NULL) {
         return modulePtr;
     }
-    if (ReadSegments(regionsPtr, &module)) {
-        MvAddress entry = MvSpaceAuxv(spacePtr, AT_ENTRY);
-
+    if ((!module.isAdded || TakeFix(&fix, &module)) && ReadSegments(regionsPtr, &module)) {
         module.isProgram =
-            entry == 0 ? path[0] != '[' : entry >= module.start && entry < module.end;
+            entry == 0 ? module.path[0] != '[' : entry >= module.start && entry < module.end;
         modulePtr = Register(RegistryOf(spacePtr), &module);
     }
     if (modulePtr == NULL) {
@@ -179,45 +198,41 @@ Discover(MvSpace *spacePtr, const MvRegions *regionsPtr, const MvRegion *regionP
     return modulePtr;
 }
 
-static bool
-List(MvModules *loadedPtr, MvModule *modulePtr)
+static int
+CompareModules(const void *first, const void *second)
 {
-    if (!MvAppend(loadedPtr, modulePtr)) {
-        return false;
+    const MvModule *a = *(MvModule *const *)first;
+    const MvModule *b = *(MvModule *const *)second;
+
+    if (a->isProgram != b->isProgram) {
+        return b->isProgram - a->isProgram;
     }
-    if (modulePtr->isProgram) {
-        for (size_t i = loadedPtr->count - 1; i > 0; i--) {
-            loadedPtr->items[i] = loadedPtr->items[i - 1];
-        }
-        loadedPtr->items[0] = modulePtr;
+    if (a->serial != b->serial) {
+        return a->serial > b->serial ? 1 : -1;
     }
-    return true;
+    return (a->start > b->start) - (a->start < b->start);
 }
 
 static bool
-ListModules(MvSpace *spacePtr, Registry *registryPtr, const MvRegions *regionsPtr)
+ListModules(MvSpace *spacePtr, MvModules *loadedPtr, const MvRegions *regionsPtr)
 {
     MvAddress covered = 0;
-    bool ok = true;
 
-    registryPtr->loaded.count = 0;
-    for (size_t i = 0; ok && i < regionsPtr->count; i++) {
+    loadedPtr->count = 0;
+    for (size_t i = 0; i < regionsPtr->count; i++) {
         const MvRegion *regionPtr = &regionsPtr->items[i];
-        MvModule *modulePtr =
-            regionPtr->start < covered ? NULL : Discover(spacePtr, regionsPtr, regionPtr);
+        bool inside = regionPtr->start < covered && regionPtr->path[0] != '\0';
+        MvModule *modulePtr = inside ? NULL : Discover(spacePtr, regionsPtr, regionPtr);
 
-        if (modulePtr != NULL) {
-            covered = modulePtr->end;
-            ok = List(&registryPtr->loaded, modulePtr);
+        if (modulePtr != NULL && !MvAppend(loadedPtr, modulePtr)) {
+            return false;
         }
+        covered = modulePtr != NULL ? modulePtr->end : covered;
     }
-    for (size_t i = 0; ok && i < registryPtr->all.count; i++) {
-        MvModule *modulePtr = registryPtr->all.items[i];
-
-        ok = !modulePtr->isAdded || modulePtr->start == modulePtr->end ||
-             List(&registryPtr->loaded, modulePtr);
+    if (loadedPtr->count > 1) {
+        qsort(loadedPtr->items, loadedPtr->count, sizeof(void *), CompareModules);
     }
-    return ok;
+    return true;
 }
 
 const MvModules *
@@ -232,7 +247,7 @@ MvSpaceModules(MvSpace *spacePtr, MvError *errorPtr)
     if (registryPtr != NULL &&
         (!registryPtr->listed || registryPtr->regionsSerial != spacePtr->regionsSerial)) {
         registryPtr->regionsSerial = spacePtr->regionsSerial;
-        registryPtr->listed = ListModules(spacePtr, registryPtr, regionsPtr);
+        registryPtr->listed = ListModules(spacePtr, &registryPtr->loaded, regionsPtr);
     }
     if (registryPtr == NULL || !registryPtr->listed) {
         (void)MvFailMemory(errorPtr);
@@ -264,18 +279,18 @@ MvFindSegment(const MvModule *modulePtr, unsigned type)
     return NULL;
 }
 
-/* The vdso has no file, and all of it is in memory. */
+/* The vdso and fixes have no file, and all of each is in memory. */
 static MvImage *
-CopyVdso(const MvModule *modulePtr, MvError *errorPtr)
+CopyImage(const MvModule *modulePtr, MvError *errorPtr)
 {
-    uint64_t size = modulePtr->region.end - modulePtr->start;
-    unsigned char *bytes = size <= MAX_VDSO_SIZE ? MvScratchAlloc(size) : NULL;
+    uint64_t size = modulePtr->region.end - modulePtr->region.start;
+    unsigned char *bytes = size <= MAX_COPY_SIZE ? MvScratchAlloc(size) : NULL;
 
     if (bytes == NULL) {
         (void)MvFailMemory(errorPtr);
         return NULL;
     }
-    if (!MvSpaceReadAll(modulePtr->spacePtr, modulePtr->start, bytes, size, errorPtr)) {
+    if (!MvSpaceReadAll(modulePtr->spacePtr, modulePtr->region.start, bytes, size, errorPtr)) {
         MvScratchFree(bytes, size);
         return NULL;
     }
@@ -290,7 +305,7 @@ OpenImage(const MvModule *modulePtr, MvError *errorPtr)
     MvFile file;
 
     if (modulePtr->path[0] == '[') {
-        return CopyVdso(modulePtr, errorPtr);
+        return CopyImage(modulePtr, errorPtr);
     }
     if (!MvSpaceOpenMapped(modulePtr->spacePtr, &modulePtr->region, &file, errorPtr)) {
         return NULL;
@@ -340,11 +355,11 @@ MvModuleDebugImage(MvModule *modulePtr)
 
 MvModule *
 MvAddModule(MvSpace *spacePtr, const char *name, const unsigned char *bytes, size_t size,
-            MvAddress start, MvAddress end, MvError *errorPtr)
+            MvError *errorPtr)
 {
     Registry *registryPtr = RegistryOf(spacePtr);
     unsigned char *copy = registryPtr == NULL ? NULL : MvScratchAlloc(size);
-    MvModule module = {.spacePtr = spacePtr, .start = start, .end = end, .isAdded = true};
+    MvModule module = {.spacePtr = spacePtr, .isAdded = true};
 
     if (copy == NULL) {
         (void)MvFailMemory(errorPtr);
@@ -355,7 +370,6 @@ MvAddModule(MvSpace *spacePtr, const char *name, const unsigned char *bytes, siz
         return NULL;
     }
     module.path = module.imagePtr->path;
-    registryPtr->listed = false;
 
     MvModule *modulePtr = Register(registryPtr, &module);
     if (modulePtr == NULL) {

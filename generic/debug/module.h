@@ -23,7 +23,9 @@ typedef struct MvModule {
     MvSegment *segments;
     size_t segmentCount;
     bool isProgram;
-    bool isAdded; /* By MvAddModule. */
+    bool isAdded;    /* It is a fix, or MvAddModule made it. */
+    uint64_t serial; /* Of a fix: see debug/fixed.h. */
+    MvAddress owner;
 
     /* The rest is for this folder. */
     MvRegion region; /* The first. */
@@ -34,7 +36,7 @@ typedef struct MvModule {
     struct MvDwarf *dwarfPtr;
 } MvModule;
 
-/* The program first, then the libraries by address, then what was added. */
+/* The program first, then the libraries by address, then the fixes, oldest first. */
 typedef MV_ARRAY(MvModule *) MvModules;
 
 /* NULL on failure. The list is made again, in place, whenever the regions have changed. */
@@ -52,19 +54,22 @@ MvImage *MvModuleImage(MvModule *modulePtr, MvError *errorPtr);
 /* The file that holds its DWARF, which may be its own; or NULL. Nothing is inflated yet. */
 MvImage *MvModuleDebugImage(MvModule *modulePtr);
 
+/* False for a fix that has been taken back. */
+bool MvModuleInEffect(const MvModule *modulePtr);
+
 /*
- * Makes a module of an object file whose section headers give each section's address in the target,
- * and whose .eh_frame and debug sections have been relocated. The bytes are copied. Its code lies
- * from `start` to `end`; with an empty range it is private to the caller, and in no list.
+ * Makes a module, which is in no list, of an ELF file that is linked for the target's addresses. In
+ * an object file the section headers give them. The bytes are copied.
  */
 MvModule *MvAddModule(MvSpace *spacePtr, const char *name, const unsigned char *bytes, size_t size,
-                      MvAddress start, MvAddress end, MvError *errorPtr);
+                      MvError *errorPtr);
 
 typedef struct {
     const char *name;  /* Without any @VERSION. */
     MvAddress address; /* For STT_TLS, the offset in the module's block. */
     uint64_t size;
     unsigned char type, binding; /* STT_FUNC, ...; STB_GLOBAL, ... */
+    unsigned char visibility;    /* STV_DEFAULT, ... */
     bool isExported;             /* It is in .dynsym, with the default version. */
     const char *file;            /* The source file of a local symbol, or NULL. */
     MvModule *modulePtr;

@@ -91,7 +91,8 @@ LoadTable(MvModule *modulePtr, const MvImage *imagePtr, const char *tableName)
         } else if (IsDefinition(&entry, name)) {
             Keep(modulePtr->symbolsPtr,
                  (MvSymbol){name, AddressOf(modulePtr, imagePtr, &entry), entry.st_size,
-                            GELF_ST_TYPE(entry.st_info), binding, current && binding != STB_LOCAL,
+                            GELF_ST_TYPE(entry.st_info), binding,
+                            GELF_ST_VISIBILITY(entry.st_other), current && binding != STB_LOCAL,
                             binding == STB_LOCAL ? file : NULL, modulePtr});
         }
     }
@@ -141,10 +142,13 @@ MvFindSymbol(const MvModules *modulesPtr, const char *name)
     const MvSymbol *localPtr = NULL;
 
     for (size_t i = 0; i < modulesPtr->count; i++) {
-        const MvSymbol *symbolPtr = MvModuleSymbol(modulesPtr->items[i], name);
+        const MvSymbol *symbolPtr = MvModuleInEffect(modulesPtr->items[i])
+                                        ? MvModuleSymbol(modulesPtr->items[i], name)
+                                        : NULL;
 
         if (symbolPtr != NULL &&
-            (symbolPtr->binding != STB_LOCAL || modulesPtr->items[i]->isProgram)) {
+            (modulesPtr->items[i]->isProgram ||
+             (symbolPtr->binding != STB_LOCAL && !modulesPtr->items[i]->isAdded))) {
             return symbolPtr;
         }
         localPtr = localPtr != NULL ? localPtr : symbolPtr;

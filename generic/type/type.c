@@ -7,6 +7,9 @@
 /* Larger than any address space, and small enough that sums of sizes cannot overflow. */
 #define MAX_SIZE (UINT64_C(1) << 56)
 
+/* The most anonymous members that a search for a name enters. */
+#define MAX_ANONYMOUS 4096
+
 typedef struct {
     MV_ARRAY(MvType *) all;
     MvMap scalars; /* By name. */
@@ -19,7 +22,8 @@ typedef struct {
 
 enum {
     WORD = 100,
-    LONG
+    LONG,
+    LONG_DOUBLE
 };
 
 static const struct Scalar {
@@ -28,16 +32,34 @@ static const struct Scalar {
     unsigned size;
     bool isSigned;
 } scalars[] = {
-    {"u8", MV_TYPE_INTEGER, 1, false},      {"i8", MV_TYPE_INTEGER, 1, true},
-    {"u16", MV_TYPE_INTEGER, 2, false},     {"i16", MV_TYPE_INTEGER, 2, true},
-    {"u32", MV_TYPE_INTEGER, 4, false},     {"i32", MV_TYPE_INTEGER, 4, true},
-    {"u64", MV_TYPE_INTEGER, 8, false},     {"i64", MV_TYPE_INTEGER, 8, true},
-    {"f32", MV_TYPE_FLOAT, 4, true},        {"f64", MV_TYPE_FLOAT, 8, true},
-    {"float", MV_TYPE_FLOAT, 4, true},      {"double", MV_TYPE_FLOAT, 8, true},
-    {"word", MV_TYPE_INTEGER, WORD, false}, {"char", MV_TYPE_CHARACTER, 1, true},
-    {"short", MV_TYPE_INTEGER, 2, true},    {"unsigned short", MV_TYPE_INTEGER, 2, false},
-    {"int", MV_TYPE_INTEGER, 4, true},      {"unsigned int", MV_TYPE_INTEGER, 4, false},
-    {"long", MV_TYPE_INTEGER, LONG, true},  {"unsigned long", MV_TYPE_INTEGER, LONG, false},
+    {"u8", MV_TYPE_INTEGER, 1, false},
+    {"i8", MV_TYPE_INTEGER, 1, true},
+    {"u16", MV_TYPE_INTEGER, 2, false},
+    {"i16", MV_TYPE_INTEGER, 2, true},
+    {"u32", MV_TYPE_INTEGER, 4, false},
+    {"i32", MV_TYPE_INTEGER, 4, true},
+    {"u64", MV_TYPE_INTEGER, 8, false},
+    {"i64", MV_TYPE_INTEGER, 8, true},
+    {"f32", MV_TYPE_FLOAT, 4, true},
+    {"f64", MV_TYPE_FLOAT, 8, true},
+    {"float", MV_TYPE_FLOAT, 4, true},
+    {"double", MV_TYPE_FLOAT, 8, true},
+    {"word", MV_TYPE_INTEGER, WORD, false},
+    {"char", MV_TYPE_CHARACTER, 1, true},
+    {"short", MV_TYPE_INTEGER, 2, true},
+    {"unsigned short", MV_TYPE_INTEGER, 2, false},
+    {"int", MV_TYPE_INTEGER, 4, true},
+    {"unsigned int", MV_TYPE_INTEGER, 4, false},
+    {"long", MV_TYPE_INTEGER, LONG, true},
+    {"unsigned long", MV_TYPE_INTEGER, LONG, false},
+    {"signed char", MV_TYPE_INTEGER, 1, true},
+    {"unsigned char", MV_TYPE_INTEGER, 1, false},
+    {"long long", MV_TYPE_INTEGER, 8, true},
+    {"unsigned long long", MV_TYPE_INTEGER, 8, false},
+    {"__int128", MV_TYPE_INTEGER, 16, true},
+    {"unsigned __int128", MV_TYPE_INTEGER, 16, false},
+    {"long double", MV_TYPE_FLOAT, LONG_DOUBLE, true},
+    {"_Bool", MV_TYPE_BOOLEAN, 1, false},
     {"void", MV_TYPE_VOID, 0, false},
 };
 
@@ -83,21 +105,43 @@ MvTypeById(MvSpace *spacePtr, size_t id)
     return typesPtr != NULL && id < typesPtr->all.count ? typesPtr->all.items[id] : NULL;
 }
 
+void
+MvSetScalarSize(const MvSpace *spacePtr, MvType *typePtr, uint64_t size)
+{
+    const MvArch *archPtr = spacePtr->archPtr;
+    unsigned maxAlign = archPtr != NULL ? archPtr->maxAlign : spacePtr->wordSize;
+
+    typePtr->size = size;
+    typePtr->align = size == 0 ? 1 : size < maxAlign ? size : maxAlign;
+    typePtr->isExtended = typePtr->kind == MV_TYPE_FLOAT && size > sizeof(double) &&
+                          (archPtr == NULL || !archPtr->hasQuadFloat);
+}
+
+static unsigned
+ScalarSize(const MvSpace *spacePtr, unsigned size)
+{
+    switch (size) {
+    case WORD:
+        return spacePtr->wordSize;
+    case LONG:
+        return spacePtr->longSize;
+    case LONG_DOUBLE:
+        return spacePtr->wordSize == 4 ? 12 : 16;
+    default:
+        return size;
+    }
+}
+
 static MvType *
 NewScalar(MvSpace *spacePtr, const struct Scalar *scalarPtr)
 {
     MvType *typePtr = MvNewType(spacePtr, scalarPtr->kind, scalarPtr->name, NULL);
-    unsigned maxAlign =
-        spacePtr->archPtr != NULL ? spacePtr->archPtr->maxAlign : spacePtr->wordSize;
-    unsigned size = scalarPtr->size;
+    bool unsignedChar = spacePtr->archPtr != NULL && spacePtr->archPtr->hasUnsignedChar;
 
-    if (size == WORD || size == LONG) {
-        size = size == WORD ? spacePtr->wordSize : spacePtr->longSize;
-    }
-    if (typePtr != NULL && size > 0) {
-        typePtr->size = size;
-        typePtr->align = size < maxAlign ? size : maxAlign;
-        typePtr->isSigned = scalarPtr->isSigned;
+    if (typePtr != NULL) {
+        MvSetScalarSize(spacePtr, typePtr, ScalarSize(spacePtr, scalarPtr->size));
+        typePtr->isSigned =
+            scalarPtr->kind == MV_TYPE_CHARACTER ? !unsignedChar : scalarPtr->isSigned;
     }
     return typePtr;
 }
@@ -147,36 +191,53 @@ MvPointerTo(MvSpace *spacePtr, MvType *targetPtr, MvError *errorPtr)
     return typePtr;
 }
 
+bool
+MvSizeArray(MvType *typePtr, MvError *errorPtr)
+{
+    const MvType *elementPtr = MvResolveType(typePtr->targetPtr, errorPtr);
+
+    if (elementPtr == NULL) {
+        return false;
+    }
+    if (elementPtr->size != 0 && typePtr->count > MAX_SIZE / elementPtr->size) {
+        return MvFail(errorPtr, MV_LIMIT, "an array of %" PRIu64 " elements is larger than memory",
+                      typePtr->count);
+    }
+    typePtr->size = typePtr->count * elementPtr->size;
+    typePtr->align = elementPtr->align;
+    return true;
+}
+
 MvType *
 MvArrayOf(MvSpace *spacePtr, MvType *elementPtr, uint64_t count, MvError *errorPtr)
 {
-    const MvType *resolvedPtr = MvResolveType(elementPtr, errorPtr);
-
-    if (resolvedPtr == NULL) {
-        return NULL;
-    }
-    if (resolvedPtr->size != 0 && count > MAX_SIZE / resolvedPtr->size) {
-        MvSetError(errorPtr, MV_LIMIT, "an array of %" PRIu64 " elements is larger than memory",
-                   count);
-        return NULL;
-    }
     MvType *typePtr = Derive(spacePtr, MV_TYPE_ARRAY, elementPtr, count, errorPtr);
+
     if (typePtr != NULL) {
-        typePtr->size = count * resolvedPtr->size;
-        typePtr->align = resolvedPtr->align;
+        typePtr->complete = MvSizeArray;
     }
-    return typePtr;
+    return typePtr == NULL ? NULL : MvResolveType(typePtr, errorPtr);
+}
+
+/* A damaged type that contains itself finds itself half loaded. */
+static bool
+Complete(MvType *typePtr, MvError *errorPtr)
+{
+    bool (*complete)(MvType *, MvError *) = typePtr->complete;
+
+    typePtr->complete = NULL;
+    if (!complete(typePtr, errorPtr)) {
+        typePtr->complete = complete;
+    }
+    return typePtr->complete == NULL;
 }
 
 MvType *
 MvResolveType(MvType *typePtr, MvError *errorPtr)
 {
     for (int depth = 0; depth < MV_MAX_TYPE_DEPTH; depth++) {
-        if (typePtr->complete != NULL) {
-            if (!typePtr->complete(typePtr, errorPtr)) {
-                return NULL;
-            }
-            typePtr->complete = NULL;
+        if (typePtr->complete != NULL && !Complete(typePtr, errorPtr)) {
+            return NULL;
         }
         if (typePtr->kind != MV_TYPE_TYPEDEF && typePtr->kind != MV_TYPE_QUALIFIED) {
             return typePtr;
@@ -214,20 +275,24 @@ MvLayOut(MvType *typePtr, MvError *errorPtr)
     return true;
 }
 
+/* A C++ class's own member hides one of a base class, which is an anonymous member. */
 static bool
-SearchMembers(MvType *typePtr, const char *name, int depth, MvMember *memberPtr)
+SearchMembers(MvType *typePtr, const char *name, int *budgetPtr, MvMember *memberPtr)
 {
-    typePtr = depth < MV_MAX_TYPE_DEPTH ? MvResolveType(typePtr, NULL) : NULL;
-    for (size_t i = 0; typePtr != NULL && i < typePtr->memberCount; i++) {
-        const MvMember *candidatePtr = &typePtr->members[i];
+    typePtr = --*budgetPtr > 0 ? MvResolveType(typePtr, NULL) : NULL;
 
-        if (candidatePtr->name != NULL && strcmp(candidatePtr->name, name) == 0) {
-            *memberPtr = *candidatePtr;
+    size_t count = typePtr == NULL || typePtr->kind == MV_TYPE_FUNCTION ? 0 : typePtr->memberCount;
+
+    for (size_t i = 0; i < count; i++) {
+        if (typePtr->members[i].name != NULL && strcmp(typePtr->members[i].name, name) == 0) {
+            *memberPtr = typePtr->members[i];
             return true;
         }
-        if (candidatePtr->name == NULL &&
-            SearchMembers(candidatePtr->typePtr, name, depth + 1, memberPtr)) {
-            memberPtr->offset += candidatePtr->offset;
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (typePtr->members[i].name == NULL &&
+            SearchMembers(typePtr->members[i].typePtr, name, budgetPtr, memberPtr)) {
+            memberPtr->offset += typePtr->members[i].offset;
             return true;
         }
     }
@@ -240,7 +305,7 @@ MvFindMember(MvType *typePtr, const char *name, MvMember *memberPtr, MvError *er
     if (MvResolveType(typePtr, errorPtr) == NULL) {
         return false;
     }
-    return SearchMembers(typePtr, name, 0, memberPtr) ||
+    return SearchMembers(typePtr, name, &(int){MAX_ANONYMOUS}, memberPtr) ||
            MvFail(errorPtr, MV_NOTFOUND, "%s has no member \"%s\"",
                   typePtr->name != NULL ? typePtr->name : "the type", name);
 }

@@ -46,9 +46,12 @@ struct MvType {
     const char *name; /* Without "struct"; NULL if it has none. */
     uint64_t size, align;
     bool isSigned;
+    bool isExtended;   /* A float in x87's 80-bit format. */
+    bool isUnbounded;  /* An array that states no count, or a function that takes "...". */
+    bool isVariable;   /* It is, or leads to, an array whose count is known only in a frame. */
     MvType *targetPtr; /* What is pointed to, repeated, named, qualified or returned. */
     uint64_t count;    /* Of an array's elements. */
-    MvMember *members;
+    MvMember *members; /* Of a function, its parameters. */
     size_t memberCount;
     MvEnumerator *enumerators;
     size_t enumeratorCount;
@@ -67,6 +70,12 @@ MvType *MvTypeById(MvSpace *spacePtr, size_t id);
 /* u8 ... f64, word, char, int, long, void, and the like. NULL for any other name. */
 MvType *MvScalarType(MvSpace *spacePtr, const char *name);
 
+/* Gives a scalar its size, and the alignment and format that go with it in the space. */
+void MvSetScalarSize(const MvSpace *spacePtr, MvType *typePtr, uint64_t size);
+
+/* Gives an array the size of its elements. */
+bool MvSizeArray(MvType *typePtr, MvError *errorPtr);
+
 /* Asking twice gives the same type. */
 MvType *MvPointerTo(MvSpace *spacePtr, MvType *targetPtr, MvError *errorPtr);
 MvType *MvArrayOf(MvSpace *spacePtr, MvType *elementPtr, uint64_t count, MvError *errorPtr);
@@ -79,5 +88,8 @@ bool MvLayOut(MvType *typePtr, MvError *errorPtr);
 
 /* A member by name, also within anonymous members; its offset is from the start of `typePtr`. */
 bool MvFindMember(MvType *typePtr, const char *name, MvMember *memberPtr, MvError *errorPtr);
+
+/* The type as C writes it, such as "int (*)[3]", cut to fit the buffer. */
+void MvSpellType(const MvType *typePtr, char *buffer, size_t size);
 
 #endif

@@ -1,0 +1,170 @@
+/*
+ * The members of DWARF's structs and unions, and the values of its enums.
+ */
+#include "debug/scope.h"
+
+/* Before DWARF 3 it was an expression. Only a virtual base's is one still. */
+static bool
+MemberOffset(MvDie *diePtr, uint64_t *offsetPtr)
+{
+    const MvAttribute *attributePtr = MvOwnAttribute(diePtr, DW_AT_data_member_location);
+
+    if (attributePtr == NULL || attributePtr->bytes == NULL) {
+        *offsetPtr = attributePtr == NULL ? 0 : attributePtr->value;
+        return true;
+    }
+    MvCursor code = MvExpressionAt(attributePtr, 0);
+    bool adds = MvTakeUnsigned(&code, 1) == DW_OP_plus_uconst;
+
+    *offsetPtr = MvTakeUleb(&code);
+    return adds && code.left == 0;
+}
+
+/*
+ * DW_AT_bit_offset counts from the most significant bit of a storage unit. It is negative where a
+ * packed field runs past its unit.
+ */
+static void
+PlaceBits(MvDie *diePtr, uint64_t typeSize, MvMember *memberPtr)
+{
+    const MvAttribute *fromTopPtr = MvOwnAttribute(diePtr, DW_AT_bit_offset);
+    uint64_t first = 8 * memberPtr->offset + MvDieNumber(diePtr, DW_AT_data_bit_offset, 0);
+
+    if (fromTopPtr != NULL && diePtr->unitPtr->dwarfPtr->imagePtr->bigEndian) {
+        first += fromTopPtr->value;
+    } else if (fromTopPtr != NULL) {
+        first += 8 * MvDieNumber(diePtr, DW_AT_byte_size, typeSize) - fromTopPtr->value -
+                 memberPtr->bitSize;
+    }
+    memberPtr->offset = first / 8;
+    memberPtr->bitOffset = first % 8;
+}
+
+/* DWARF does not say that a struct is packed, but its offsets or its size may show it. */
+static void
+Align(MvType *typePtr, const MvMember *memberPtr, const MvType *fieldPtr, bool *packedPtr)
+{
+    uint64_t unit = 8 * fieldPtr->align;
+    uint64_t first = 8 * memberPtr->offset + memberPtr->bitOffset;
+
+    *packedPtr |=
+        typePtr->size % fieldPtr->align != 0 ||
+        (memberPtr->bitSize == 0 ? first % unit != 0
+                                 : first % unit + memberPtr->bitSize > 8 * fieldPtr->size);
+    typePtr->align = fieldPtr->align > typePtr->align ? fieldPtr->align : typePtr->align;
+}
+
+/* A C++ base class is an anonymous member. An unnamed bitfield is only padding. */
+static bool
+LoadFields(MvType *typePtr, MvDie *definitionPtr, MvError *errorPtr)
+{
+    size_t count;
+    MvDie *children = MvDieChildren(definitionPtr, &count);
+    bool packed = false;
+
+    typePtr->members =
+        MvArenaAlloc(&definitionPtr->unitPtr->dwarfPtr->arena, count, sizeof(MvMember));
+    if (typePtr->members == NULL) {
+        return MvFailMemory(errorPtr);
+    }
+    for (size_t i = 0; i < count; i++) {
+        MvDie *diePtr = &children[i];
+        MvMember member = {.name = diePtr->name};
+
+        if ((diePtr->tag != DW_TAG_member && diePtr->tag != DW_TAG_inheritance) ||
+            diePtr->isDeclaration || !MemberOffset(diePtr, &member.offset)) {
+            continue;
+        }
+        if ((member.typePtr = MvTypeOf(diePtr, errorPtr)) == NULL) {
+            return false;
+        }
+        const MvType *fieldPtr = MvResolveType(member.typePtr, NULL);
+
+        member.bitSize = (unsigned)MvDieNumber(diePtr, DW_AT_bit_size, 0);
+        if (fieldPtr != NULL) {
+            PlaceBits(diePtr, fieldPtr->size, &member);
+            Align(typePtr, &member, fieldPtr, &packed);
+        }
+        if (member.name != NULL || member.bitSize == 0) {
+            typePtr->members[typePtr->memberCount++] = member;
+        }
+    }
+    typePtr->align = packed ? 1 : typePtr->align;
+    return true;
+}
+
+static bool
+LoadEnumerators(MvType *typePtr, MvDie *definitionPtr, MvError *errorPtr)
+{
+    MvSpace *spacePtr = definitionPtr->unitPtr->dwarfPtr->modulePtr->spacePtr;
+    const MvDie *basePtr = MvDieReference(definitionPtr, DW_AT_type);
+    MvType *integerPtr = basePtr == NULL || MvNameKindOf(basePtr) != MV_NAME_TYPE
+                             ? NULL
+                             : MvTypeOf(definitionPtr, NULL);
+    size_t count;
+    MvDie *children = MvDieChildren(definitionPtr, &count);
+
+    integerPtr = integerPtr == NULL ? NULL : MvResolveType(integerPtr, NULL);
+    MvSetScalarSize(spacePtr, typePtr,
+                    typePtr->size == 0 && integerPtr != NULL ? integerPtr->size : typePtr->size);
+    typePtr->isSigned = integerPtr != NULL && integerPtr->isSigned;
+    typePtr->enumerators = MvArenaAlloc(&spacePtr->arena, count, sizeof(MvEnumerator));
+    for (size_t i = 0; typePtr->enumerators != NULL && i < count; i++) {
+        const MvAttribute *valuePtr = MvOwnAttribute(&children[i], DW_AT_const_value);
+
+        if (children[i].name != NULL && MvIsConstant(valuePtr)) {
+            typePtr->enumerators[typePtr->enumeratorCount++] =
+                (MvEnumerator){children[i].name, valuePtr->value};
+            typePtr->isSigned |= integerPtr == NULL && (int64_t)valuePtr->value < 0;
+        }
+    }
+    return typePtr->enumerators != NULL || MvFailMemory(errorPtr);
+}
+
+static MvDie *
+Definition(const MvType *typePtr, MvError *errorPtr)
+{
+    MvDie *diePtr = typePtr->origin;
+    MvModule *modulePtr = diePtr->unitPtr->dwarfPtr->modulePtr;
+
+    if (!diePtr->isDeclaration || MvOwnAttribute(diePtr, DW_AT_byte_size) != NULL) {
+        return diePtr;
+    }
+    const MvModules *modulesPtr = MvSpaceModules(modulePtr->spacePtr, errorPtr);
+    MvDie *foundPtr =
+        modulesPtr == NULL || typePtr->name == NULL
+            ? NULL
+            : MvFindDefinition(modulesPtr, modulePtr, MvNameKindOf(diePtr), typePtr->name);
+
+    if (modulesPtr != NULL && foundPtr == NULL) {
+        MvSetError(errorPtr, MV_NOTFOUND,
+                   "type \"%.100s\" is declared, but no debug information defines it",
+                   typePtr->name == NULL ? "" : typePtr->name);
+    }
+    return foundPtr;
+}
+
+bool
+MvLoadMembers(MvType *typePtr, MvError *errorPtr)
+{
+    MvDie *diePtr = Definition(typePtr, errorPtr);
+
+    if (diePtr == NULL) {
+        return false;
+    }
+    MvDwarf *dwarfPtr = diePtr->unitPtr->dwarfPtr;
+    if (dwarfPtr->typesLoading >= MV_MAX_DIE_DEPTH) {
+        return MvFail(errorPtr, MV_LIMIT, "structs nest more than %d deep", MV_MAX_DIE_DEPTH);
+    }
+    typePtr->size = MvDieNumber(diePtr, DW_AT_byte_size, 0);
+    typePtr->memberCount = 0;
+    dwarfPtr->typesLoading++;
+
+    bool ok = typePtr->kind == MV_TYPE_ENUM ? LoadEnumerators(typePtr, diePtr, errorPtr)
+                                            : LoadFields(typePtr, diePtr, errorPtr);
+    uint32_t stated = (uint32_t)MvDieNumber(diePtr, DW_AT_alignment, 0);
+
+    dwarfPtr->typesLoading--;
+    typePtr->align = stated != 0 ? stated : typePtr->align;
+    return ok;
+}

@@ -1,0 +1,317 @@
+/*
+ * DWARF's types in the type model. Members and sizes are loaded when they are first needed.
+ */
+#include "debug/scope.h"
+
+static MvType *Convert(MvDie *diePtr, int depth, MvError *errorPtr);
+
+static MvSpace *
+SpaceOf(const MvDie *diePtr)
+{
+    return diePtr->unitPtr->dwarfPtr->modulePtr->spacePtr;
+}
+
+static MvType *
+Target(MvDie *diePtr, int depth, MvError *errorPtr)
+{
+    const MvAttribute *attributePtr = MvDieAttribute(diePtr, DW_AT_type);
+    MvType *voidPtr = attributePtr == NULL ? MvScalarType(SpaceOf(diePtr), "void") : NULL;
+
+    return voidPtr != NULL ? voidPtr : Convert(MvReferent(attributePtr), depth + 1, errorPtr);
+}
+
+static MvType *
+NewNamed(MvDie *diePtr, MvTypeKind kind, MvError *errorPtr)
+{
+    MvType *typePtr = MvNewType(SpaceOf(diePtr), kind, MvQualifiedName(diePtr), errorPtr);
+
+    if (typePtr != NULL) {
+        typePtr->origin = diePtr;
+    }
+    return typePtr;
+}
+
+static MvType *
+NewScalar(MvDie *diePtr, uint64_t encoding, uint64_t size, MvError *errorPtr)
+{
+    const char *name = diePtr->name == NULL ? "" : diePtr->name;
+    bool real = encoding == DW_ATE_float || encoding == DW_ATE_complex_float;
+    bool whole = encoding == DW_ATE_address || encoding == DW_ATE_UTF ||
+                 (encoding >= DW_ATE_signed && encoding <= DW_ATE_unsigned_char);
+    MvTypeKind kind = real                         ? MV_TYPE_FLOAT
+                      : encoding == DW_ATE_boolean ? MV_TYPE_BOOLEAN
+                      : strcmp(name, "char") == 0  ? MV_TYPE_CHARACTER
+                      : whole                      ? MV_TYPE_INTEGER
+                                                   : MV_TYPE_VOID;
+    MvType *typePtr = NewNamed(diePtr, kind, errorPtr);
+
+    if (typePtr != NULL) {
+        MvSetScalarSize(SpaceOf(diePtr), typePtr, size);
+        typePtr->isSigned = real || encoding == DW_ATE_signed || encoding == DW_ATE_signed_char;
+        typePtr->isExtended &= strstr(name, "128") == NULL;
+    }
+    return typePtr;
+}
+
+/* A complex number is an array of its two parts. */
+static MvType *
+ConvertBase(MvDie *diePtr, MvError *errorPtr)
+{
+    uint64_t encoding = MvDieNumber(diePtr, DW_AT_encoding, DW_ATE_address);
+    uint64_t size = MvDieNumber(diePtr, DW_AT_byte_size, SpaceOf(diePtr)->wordSize);
+
+    if (encoding != DW_ATE_complex_float) {
+        return NewScalar(diePtr, encoding, size, errorPtr);
+    }
+    MvType *partPtr = NewScalar(diePtr, encoding, size / 2, errorPtr);
+    MvType *pairPtr = partPtr == NULL ? NULL : MvArrayOf(SpaceOf(diePtr), partPtr, 2, errorPtr);
+    MvType *typePtr = pairPtr == NULL ? NULL : NewNamed(diePtr, MV_TYPE_TYPEDEF, errorPtr);
+
+    if (typePtr != NULL) {
+        typePtr->targetPtr = pairPtr;
+    }
+    return typePtr;
+}
+
+static MvType *
+ConvertComposite(MvDie *diePtr, MvTypeKind kind, MvError *errorPtr)
+{
+    MvType *typePtr = NewNamed(diePtr, kind, errorPtr);
+
+    if (typePtr != NULL) {
+        typePtr->complete = MvLoadMembers;
+    }
+    return typePtr;
+}
+
+static MvType *
+ConvertAlias(MvDie *diePtr, const char *qualifier, int depth, MvError *errorPtr)
+{
+    MvType *targetPtr = Target(diePtr, depth, errorPtr);
+    MvType *typePtr = targetPtr == NULL ? NULL
+                      : qualifier == NULL
+                          ? NewNamed(diePtr, MV_TYPE_TYPEDEF, errorPtr)
+                          : MvNewType(SpaceOf(diePtr), MV_TYPE_QUALIFIED, qualifier, errorPtr);
+
+    if (typePtr != NULL) {
+        typePtr->targetPtr = targetPtr;
+        typePtr->isVariable = targetPtr->isVariable;
+    }
+    return typePtr;
+}
+
+static MvType *
+ConvertPointer(MvDie *diePtr, int depth, MvError *errorPtr)
+{
+    MvType *targetPtr = Target(diePtr, depth, errorPtr);
+    MvType *typePtr = targetPtr == NULL ? NULL : MvPointerTo(SpaceOf(diePtr), targetPtr, errorPtr);
+
+    if (typePtr != NULL) {
+        typePtr->isVariable = targetPtr->isVariable;
+    }
+    return typePtr;
+}
+
+static const MvAttribute *
+Bound(MvDie *subrangePtr)
+{
+    const MvAttribute *countPtr = MvDieAttribute(subrangePtr, DW_AT_count);
+
+    return countPtr != NULL ? countPtr : MvDieAttribute(subrangePtr, DW_AT_upper_bound);
+}
+
+/* g++ gives an array of no elements the upper bound -1, as an unsigned word. */
+bool
+MvSubrangeCount(MvDie *subrangePtr, const MvFrame *framePtr, uint64_t *countPtr)
+{
+    const MvAttribute *boundPtr = Bound(subrangePtr);
+    MvDie *variablePtr = MvReferent(boundPtr);
+
+    if (MvIsConstant(boundPtr)) {
+        *countPtr = boundPtr->value;
+    } else if (boundPtr == NULL || framePtr == NULL ||
+               !(variablePtr != NULL ? MvScalarValue(variablePtr, framePtr, 0, countPtr, NULL)
+                                     : MvEvaluateInFrame(boundPtr, framePtr, 0, countPtr, NULL))) {
+        return false;
+    }
+    if (boundPtr->name == DW_AT_upper_bound) {
+        *countPtr += 1 - MvDieNumber(subrangePtr, DW_AT_lower_bound, 0);
+        *countPtr = SpaceOf(subrangePtr)->wordSize == 4 ? (uint32_t)*countPtr : *countPtr;
+    }
+    return true;
+}
+
+/* The element may be a struct that is still being loaded, so its size is taken later. */
+static MvType *
+ConvertDimension(MvDie *subrangePtr, MvType *elementPtr, MvError *errorPtr)
+{
+    MvType *typePtr = MvNewType(SpaceOf(subrangePtr), MV_TYPE_ARRAY, NULL, errorPtr);
+
+    if (typePtr != NULL) {
+        typePtr->targetPtr = elementPtr;
+        typePtr->isUnbounded = !MvSubrangeCount(subrangePtr, NULL, &typePtr->count);
+        typePtr->isVariable =
+            elementPtr->isVariable || (typePtr->isUnbounded && Bound(subrangePtr) != NULL);
+        typePtr->complete = MvSizeArray;
+        typePtr->origin = subrangePtr;
+    }
+    return typePtr;
+}
+
+static MvType *
+ConvertArray(MvDie *diePtr, int depth, MvError *errorPtr)
+{
+    MvType *typePtr = Target(diePtr, depth, errorPtr);
+    size_t count;
+    MvDie *children = MvDieChildren(diePtr, &count);
+
+    for (size_t i = count < MV_MAX_TYPE_DEPTH ? count : MV_MAX_TYPE_DEPTH;
+         typePtr != NULL && i-- > 0;) {
+        if (children[i].tag == DW_TAG_subrange_type) {
+            typePtr = ConvertDimension(&children[i], typePtr, errorPtr);
+        }
+    }
+    return count == 0 && typePtr != NULL ? ConvertDimension(diePtr, typePtr, errorPtr) : typePtr;
+}
+
+static MvType *
+ConvertFunction(MvDie *diePtr, int depth, MvError *errorPtr)
+{
+    MvDie *originPtr = MvReferent(MvOwnAttribute(diePtr, DW_AT_abstract_origin));
+    size_t count;
+    MvDie *children = MvDieChildren(originPtr != NULL ? originPtr : diePtr, &count);
+    MvType *typePtr = MvNewType(SpaceOf(diePtr), MV_TYPE_FUNCTION, NULL, errorPtr);
+
+    if (typePtr == NULL || (typePtr->targetPtr = Target(diePtr, depth, errorPtr)) == NULL) {
+        return NULL;
+    }
+    typePtr->members = MvArenaAlloc(&SpaceOf(diePtr)->arena, count, sizeof(MvMember));
+    for (size_t i = 0; typePtr->members != NULL && i < count; i++) {
+        typePtr->isUnbounded |= children[i].tag == DW_TAG_unspecified_parameters;
+        if (children[i].tag == DW_TAG_formal_parameter) {
+            MvMember parameter = {MvDieName(&children[i]),
+                                  .typePtr = Target(&children[i], depth, errorPtr)};
+
+            if (parameter.typePtr == NULL) {
+                return NULL;
+            }
+            typePtr->members[typePtr->memberCount++] = parameter;
+        }
+    }
+    return typePtr;
+}
+
+/* A pointer to a member function is two words, and to data one. */
+static MvType *
+ConvertMemberPointer(MvDie *diePtr, MvError *errorPtr)
+{
+    const MvDie *targetPtr = MvDieReference(diePtr, DW_AT_type);
+    MvType *wordPtr = NewScalar(diePtr, DW_ATE_signed, SpaceOf(diePtr)->wordSize, errorPtr);
+
+    if (wordPtr != NULL) {
+        wordPtr->name = "ptrdiff_t";
+    }
+    return wordPtr != NULL && targetPtr != NULL && targetPtr->tag == DW_TAG_subroutine_type
+               ? MvArrayOf(SpaceOf(diePtr), wordPtr, 2, errorPtr)
+               : wordPtr;
+}
+
+static MvType *
+ConvertByTag(MvDie *diePtr, int depth, MvError *errorPtr)
+{
+    switch (diePtr->tag) {
+    case DW_TAG_base_type:
+    case DW_TAG_unspecified_type:
+        return ConvertBase(diePtr, errorPtr);
+    case DW_TAG_structure_type:
+    case DW_TAG_class_type:
+        return ConvertComposite(diePtr, MV_TYPE_STRUCT, errorPtr);
+    case DW_TAG_union_type:
+        return ConvertComposite(diePtr, MV_TYPE_UNION, errorPtr);
+    case DW_TAG_enumeration_type:
+        return ConvertComposite(diePtr, MV_TYPE_ENUM, errorPtr);
+    case DW_TAG_typedef:
+        return ConvertAlias(diePtr, NULL, depth, errorPtr);
+    case DW_TAG_const_type:
+        return ConvertAlias(diePtr, "const", depth, errorPtr);
+    case DW_TAG_volatile_type:
+        return ConvertAlias(diePtr, "volatile", depth, errorPtr);
+    case DW_TAG_restrict_type:
+        return ConvertAlias(diePtr, "restrict", depth, errorPtr);
+    case DW_TAG_atomic_type:
+        return ConvertAlias(diePtr, "_Atomic", depth, errorPtr);
+    case DW_TAG_pointer_type:
+    case DW_TAG_reference_type:
+    case DW_TAG_rvalue_reference_type:
+        return ConvertPointer(diePtr, depth, errorPtr);
+    case DW_TAG_ptr_to_member_type:
+        return ConvertMemberPointer(diePtr, errorPtr);
+    case DW_TAG_array_type:
+        return ConvertArray(diePtr, depth, errorPtr);
+    case DW_TAG_subroutine_type:
+    case DW_TAG_subprogram:
+        return ConvertFunction(diePtr, depth, errorPtr);
+    default:
+        MvSetError(errorPtr, MV_UNSUPPORTED, "a type with DWARF's tag 0x%x is not one of C's",
+                   diePtr->tag);
+        return NULL;
+    }
+}
+
+static MvType *
+Convert(MvDie *diePtr, int depth, MvError *errorPtr)
+{
+    if (diePtr == NULL || depth > MV_MAX_TYPE_DEPTH) {
+        MvSetError(errorPtr, MV_FORMAT, "the DWARF of a type is damaged");
+        return NULL;
+    }
+    if (diePtr->typePtr == NULL) {
+        const MvAttribute *signaturePtr = MvOwnAttribute(diePtr, DW_AT_signature);
+
+        diePtr->typePtr = signaturePtr != NULL
+                              ? Convert(MvReferent(signaturePtr), depth + 1, errorPtr)
+                              : ConvertByTag(diePtr, depth, errorPtr);
+    }
+    return diePtr->typePtr;
+}
+
+MvType *
+MvDieType(MvDie *diePtr, MvError *errorPtr)
+{
+    return Convert(diePtr, 0, errorPtr);
+}
+
+MvType *
+MvTypeOf(MvDie *diePtr, MvError *errorPtr)
+{
+    return Target(diePtr, 0, errorPtr);
+}
+
+/* The names and qualifiers of a variable-length type are dropped. */
+static MvType *
+Instantiate(MvSpace *spacePtr, MvType *typePtr, const MvFrame *framePtr, MvError *errorPtr)
+{
+    if (typePtr == NULL || !typePtr->isVariable) {
+        return typePtr;
+    }
+    MvType *targetPtr = Instantiate(spacePtr, typePtr->targetPtr, framePtr, errorPtr);
+    uint64_t count;
+
+    if (typePtr->kind == MV_TYPE_POINTER) {
+        return targetPtr == NULL ? typePtr : MvPointerTo(spacePtr, targetPtr, errorPtr);
+    }
+    if (targetPtr == NULL || typePtr->kind != MV_TYPE_ARRAY) {
+        return targetPtr;
+    }
+    if (!MvSubrangeCount(typePtr->origin, framePtr, &count)) {
+        MvSetError(errorPtr, MV_UNAVAILABLE, "the length of the array is optimised out");
+        return NULL;
+    }
+    return MvArrayOf(spacePtr, targetPtr, count, errorPtr);
+}
+
+MvType *
+MvTypeInFrame(MvDie *variablePtr, const MvFrame *framePtr, MvError *errorPtr)
+{
+    return Instantiate(SpaceOf(variablePtr), MvTypeOf(variablePtr, errorPtr), framePtr, errorPtr);
+}
