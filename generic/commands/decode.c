@@ -3,8 +3,6 @@
  */
 #include "commands/types.h"
 
-#include "base/cursor.h"
-
 #include <stdlib.h>
 
 /* A Tcl value takes 48 bytes, so this many take about 1 GiB. */
@@ -53,25 +51,28 @@ KeyFor(const Decoder *decoderPtr, const MvMember *memberPtr)
     return keyObj;
 }
 
-static Tcl_Obj *
-DecodeScalar(MvCall *callPtr, const MvType *typePtr, const unsigned char *bytes)
+static bool Spend(Decoder *decoderPtr, uint64_t count);
+
+static uint64_t
+BytesOfBits(const MvMember *memberPtr)
 {
-    if (typePtr->size == 0 || typePtr->size > sizeof(uint64_t)) {
-        MvSetError(&callPtr->error, MV_UNSUPPORTED, "a value of this type cannot be read");
+    return ((uint64_t)memberPtr->bitOffset + memberPtr->bitSize + 7) / 8;
+}
+
+/* Damaged debug information may put a member outside its struct. */
+static MvType *
+MemberType(MvCall *callPtr, const MvType *typePtr, const MvMember *memberPtr)
+{
+    MvType *fieldPtr = MvResolveType(memberPtr->typePtr, &callPtr->error);
+
+    if (fieldPtr != NULL && (memberPtr->offset > typePtr->size ||
+                             (memberPtr->bitSize > 0 ? BytesOfBits(memberPtr) : fieldPtr->size) >
+                                 typePtr->size - memberPtr->offset)) {
+        MvSetError(&callPtr->error, MV_FORMAT,
+                   "a member lies outside its struct: the type is damaged");
         return NULL;
     }
-    uint64_t bits = MvLoad(bytes, (size_t)typePtr->size, callPtr->spacePtr->bigEndian);
-
-    if (typePtr->kind == MV_TYPE_FLOAT) {
-        union {
-            uint64_t bits;
-            float single;
-            double wide;
-        } number = {bits};
-        return Tcl_NewDoubleObj(typePtr->size == sizeof(float) ? number.single : number.wide);
-    }
-    return typePtr->isSigned ? Tcl_NewWideIntObj(MvSignExtend(bits, 8 * (size_t)typePtr->size))
-                             : MvNewUnsignedObj(bits);
+    return fieldPtr;
 }
 
 /* The members of an anonymous member belong to the struct around it. */
@@ -79,23 +80,30 @@ static bool
 DecodeMembers(Decoder *decoderPtr, const MvType *typePtr, const unsigned char *bytes,
               Tcl_Obj *dictObj)
 {
-    for (size_t i = 0; i < typePtr->memberCount; i++) {
-        const MvMember *memberPtr = &typePtr->members[i];
+    bool ok = Spend(decoderPtr, typePtr->memberCount);
 
-        if (memberPtr->name == NULL) {
-            if (!DecodeMembers(decoderPtr, memberPtr->typePtr, bytes + memberPtr->offset,
-                               dictObj)) {
-                return false;
-            }
+    decoderPtr->depth++;
+    for (size_t i = 0; ok && i < typePtr->memberCount; i++) {
+        const MvMember *memberPtr = &typePtr->members[i];
+        MvType *fieldPtr = MemberType(decoderPtr->callPtr, typePtr, memberPtr);
+
+        if (fieldPtr == NULL || memberPtr->name == NULL) {
+            ok = fieldPtr != NULL &&
+                 DecodeMembers(decoderPtr, fieldPtr, bytes + memberPtr->offset, dictObj);
             continue;
         }
-        Tcl_Obj *valueObj = Decode(decoderPtr, memberPtr->typePtr, bytes + memberPtr->offset);
-        if (valueObj == NULL) {
-            return false;
+        Tcl_Obj *valueObj =
+            memberPtr->bitSize > 0
+                ? MvDecodeBits(decoderPtr->callPtr, fieldPtr, memberPtr, bytes + memberPtr->offset)
+                : Decode(decoderPtr, fieldPtr, bytes + memberPtr->offset);
+
+        ok = valueObj != NULL;
+        if (ok) {
+            Tcl_DictObjPut(NULL, dictObj, KeyFor(decoderPtr, memberPtr), valueObj);
         }
-        Tcl_DictObjPut(NULL, dictObj, KeyFor(decoderPtr, memberPtr), valueObj);
     }
-    return true;
+    decoderPtr->depth--;
+    return ok;
 }
 
 static bool
@@ -116,7 +124,7 @@ DecodeElements(Decoder *decoderPtr, MvType *elementPtr, uint64_t count, const un
 static bool
 Spend(Decoder *decoderPtr, uint64_t count)
 {
-    if (count > decoderPtr->valuesLeft || decoderPtr->depth > MV_MAX_TYPE_DEPTH) {
+    if (count > decoderPtr->valuesLeft || decoderPtr->depth > 4 * MV_MAX_TYPE_DEPTH) {
         return MvFail(&decoderPtr->callPtr->error, MV_LIMIT,
                       "the result would hold more than %" PRIu64 " values: read it in parts",
                       MAX_VALUES);
@@ -152,8 +160,13 @@ DecodeArray(Decoder *decoderPtr, const MvType *typePtr, const unsigned char *byt
     if (elementPtr == NULL) {
         return NULL;
     }
-    if (elementPtr->kind == MV_TYPE_CHARACTER) {
+    if (elementPtr->kind == MV_TYPE_CHARACTER && typePtr->size <= MAX_BYTES) {
         return Tcl_NewByteArrayObj(bytes, (Tcl_Size)typePtr->size);
+    }
+    if (typePtr->size != typePtr->count * elementPtr->size) {
+        MvSetError(&decoderPtr->callPtr->error, MV_FORMAT,
+                   "an array contains itself: the type is damaged");
+        return NULL;
     }
     return DecodeList(decoderPtr, elementPtr, typePtr->count, bytes);
 }
@@ -170,12 +183,11 @@ Decode(Decoder *decoderPtr, MvType *typePtr, const unsigned char *bytes)
     decoderPtr->depth++;
     if (typePtr->kind == MV_TYPE_STRUCT || typePtr->kind == MV_TYPE_UNION) {
         valueObj = Tcl_NewDictObj();
-        valueObj = Keep(valueObj, Spend(decoderPtr, typePtr->memberCount) &&
-                                      DecodeMembers(decoderPtr, typePtr, bytes, valueObj));
+        valueObj = Keep(valueObj, DecodeMembers(decoderPtr, typePtr, bytes, valueObj));
     } else if (typePtr->kind == MV_TYPE_ARRAY) {
         valueObj = DecodeArray(decoderPtr, typePtr, bytes);
     } else {
-        valueObj = DecodeScalar(decoderPtr->callPtr, typePtr, bytes);
+        valueObj = MvDecodeScalar(decoderPtr->callPtr, typePtr, bytes);
     }
     decoderPtr->depth--;
     return valueObj;
@@ -243,3 +255,37 @@ MvReadValues(MvCall *callPtr, MvType *typePtr, MvAddress address, uint64_t count
 {
     return Read(callPtr, typePtr, address, &count);
 }
+
+static int
+DecodeCmd(MvCall *callPtr)
+{
+    MvType *typePtr = MvGetType(callPtr, Tcl_GetString(callPtr->objv[0]));
+    uint64_t bitOffset = 0, bitSize = 0;
+
+    if (typePtr == NULL || (typePtr = MvResolveType(typePtr, &callPtr->error)) == NULL ||
+        (callPtr->objc > 2 &&
+         !MvGetUnsigned(callPtr, callPtr->objv[2], "bit offset", &bitOffset)) ||
+        (callPtr->objc > 3 && !MvGetUnsigned(callPtr, callPtr->objv[3], "bit size", &bitSize))) {
+        return MvRaise(callPtr);
+    }
+    if (bitOffset > 7 || bitSize > UINT8_MAX || (callPtr->objc > 2 && bitSize == 0)) {
+        return MvRaiseNew(callPtr, MV_USAGE,
+                          "a bitfield needs an offset of 0 to 7, and a size of 1 to 128");
+    }
+    MvMember field = {.bitOffset = (unsigned)bitOffset, .bitSize = (unsigned)bitSize};
+    uint64_t needed = bitSize > 0 ? BytesOfBits(&field) : typePtr->size;
+    Tcl_Size size;
+    const unsigned char *bytes = Tcl_GetByteArrayFromObj(callPtr->objv[1], &size);
+
+    if ((uint64_t)size < needed) {
+        return MvRaiseNew(callPtr, MV_USAGE, "that type needs %" PRIu64 " bytes", needed);
+    }
+    return MvReturn(callPtr, bitSize > 0 ? MvDecodeBits(callPtr, typePtr, &field, bytes)
+                                         : MvDecode(callPtr, typePtr, bytes));
+}
+
+MV_COMMANDS(Decode) = {
+    {"decode", DecodeCmd, "space type bytes ?bitoffset bitsize?", 2, 4,
+     "the value that some bytes hold"},
+    {0},
+};

@@ -24,6 +24,8 @@ IsInline(Tcl_Obj *typeObj, MvTypeKind *kindPtr, Tcl_Obj **fieldsPtr)
     return *kindPtr == MV_TYPE_UNION || strcmp(keyword, "struct") == 0;
 }
 
+static bool DeclareMembers(MvCall *callPtr, MvType *typePtr, Tcl_Obj *fieldsObj);
+
 static MvType *
 FieldType(MvCall *callPtr, Tcl_Obj *typeObj)
 {
@@ -31,10 +33,12 @@ FieldType(MvCall *callPtr, Tcl_Obj *typeObj)
     MvTypeKind kind;
     Tcl_Obj *fieldsObj;
 
-    if (IsInline(typeObj, &kind, &fieldsObj)) {
-        return MvDeclareType(callPtr, kind, NULL, fieldsObj);
+    if (!IsInline(typeObj, &kind, &fieldsObj)) {
+        return MvGetType(callPtr, name);
     }
-    return MvGetType(callPtr, name);
+    MvType *typePtr = MvNewType(callPtr->spacePtr, kind, NULL, &callPtr->error);
+
+    return typePtr != NULL && DeclareMembers(callPtr, typePtr, fieldsObj) ? typePtr : NULL;
 }
 
 /* The name may carry dimensions, as in C: `u8 bytes[16]`. An empty name is anonymous. */
@@ -61,29 +65,94 @@ DeclareMember(MvCall *callPtr, Tcl_Obj *typeObj, Tcl_Obj *nameObj, MvMember *mem
     return memberPtr->typePtr != NULL;
 }
 
-MvType *
-MvDeclareType(MvCall *callPtr, MvTypeKind kind, const char *name, Tcl_Obj *fieldsObj)
+/* While its members are being found, a type has no alignment. */
+static bool
+DeclareMembers(MvCall *callPtr, MvType *typePtr, Tcl_Obj *fieldsObj)
 {
-    MvType *typePtr = MvNewType(callPtr->spacePtr, kind, name, &callPtr->error);
     Tcl_Size count;
     Tcl_Obj **words;
 
-    if (typePtr == NULL || !MvGetList(callPtr, fieldsObj, &count, &words)) {
-        return NULL;
+    if (!MvGetList(callPtr, fieldsObj, &count, &words)) {
+        return false;
     }
     MvMember *members = MvArenaAlloc(&callPtr->spacePtr->arena, (size_t)count / 2, sizeof *members);
     if (members == NULL) {
+        return MvFailMemory(&callPtr->error);
+    }
+    typePtr->align = 0;
+    for (Tcl_Size i = 0; i + 1 < count; i += 2) {
+        const MvType *fieldPtr = DeclareMember(callPtr, words[i], words[i + 1], &members[i / 2])
+                                     ? MvResolveType(members[i / 2].typePtr, &callPtr->error)
+                                     : NULL;
+
+        if (fieldPtr == NULL) {
+            return false;
+        }
+        if (fieldPtr->align == 0) {
+            return MvFail(&callPtr->error, MV_LIMIT,
+                          "a struct contains itself: make field \"%.60s\" a pointer",
+                          Tcl_GetString(words[i + 1]));
+        }
+    }
+    typePtr->align = 1;
+    typePtr->members = members;
+    typePtr->memberCount = (size_t)count / 2;
+    return MvLayOut(typePtr, &callPtr->error);
+}
+
+/* The fields are kept as text, since the struct may be declared anew before it is laid out. */
+typedef struct {
+    MvContext *contextPtr;
+    MvSpace *spacePtr;
+    const char *fields;
+} Declaration;
+
+static void
+KeepNothing(void *statePtr)
+{
+    (void)statePtr;
+}
+
+static bool
+CompleteStruct(MvType *typePtr, MvError *errorPtr)
+{
+    static const MvStateKey key = {sizeof(int), KeepNothing};
+    const Declaration *declarationPtr = typePtr->origin;
+    MvCall call = {.contextPtr = declarationPtr->contextPtr, .spacePtr = declarationPtr->spacePtr};
+    int *depthPtr = MvSpaceState(call.spacePtr, &key);
+
+    if (depthPtr == NULL || *depthPtr >= MV_MAX_TYPE_DEPTH) {
+        return MvFail(errorPtr, MV_LIMIT, "structs nest more than %d deep", MV_MAX_TYPE_DEPTH);
+    }
+    Tcl_Obj *fieldsObj = Tcl_NewStringObj(declarationPtr->fields, -1);
+
+    ++*depthPtr;
+    bool ok = DeclareMembers(&call, typePtr, fieldsObj);
+    --*depthPtr;
+    MvDiscard(fieldsObj);
+    if (!ok && errorPtr != NULL) {
+        *errorPtr = call.error;
+    }
+    return ok;
+}
+
+MvType *
+MvDeclareStruct(MvCall *callPtr, const char *name, Tcl_Obj *fieldsObj)
+{
+    MvSpace *spacePtr = callPtr->spacePtr;
+    Declaration *declarationPtr = MvArenaAlloc(&spacePtr->arena, 1, sizeof *declarationPtr);
+    const char *fields = MvArenaString(&spacePtr->arena, Tcl_GetString(fieldsObj));
+    MvType *typePtr = MvNewType(spacePtr, MV_TYPE_STRUCT, name, &callPtr->error);
+
+    if (declarationPtr == NULL || fields == NULL || typePtr == NULL) {
         (void)MvFailMemory(&callPtr->error);
         return NULL;
     }
-    for (Tcl_Size i = 0; i + 1 < count; i += 2) {
-        if (!DeclareMember(callPtr, words[i], words[i + 1], &members[i / 2])) {
-            return NULL;
-        }
-    }
-    typePtr->members = members;
-    typePtr->memberCount = (size_t)count / 2;
-    return MvLayOut(typePtr, &callPtr->error) ? typePtr : NULL;
+    *declarationPtr = (Declaration){callPtr->contextPtr, spacePtr, fields};
+    typePtr->isDeclared = true;
+    typePtr->origin = declarationPtr;
+    typePtr->complete = CompleteStruct;
+    return typePtr;
 }
 
 static bool

@@ -3,6 +3,8 @@
  */
 #include "commands/types.h"
 
+#include <string.h>
+
 static const char *const kindNames[] = {
     [MV_TYPE_VOID] = "void",           [MV_TYPE_INTEGER] = "integer",
     [MV_TYPE_CHARACTER] = "character", [MV_TYPE_BOOLEAN] = "boolean",
@@ -25,33 +27,75 @@ NewMembersObj(const MvType *typePtr)
         MvPut(memberObj, "name", MvNewTextObj(memberPtr->name, -1));
         MvPut(memberObj, "type", MvNewTypeObj(memberPtr->typePtr));
         MvPut(memberObj, "offset", MvNewUnsignedObj(memberPtr->offset));
+        if (memberPtr->bitSize > 0) {
+            MvPut(memberObj, "bitoffset", MvNewUnsignedObj(memberPtr->bitOffset));
+            MvPut(memberObj, "bitsize", MvNewUnsignedObj(memberPtr->bitSize));
+        }
         Tcl_ListObjAppendElement(NULL, listObj, memberObj);
     }
     return listObj;
 }
 
+static Tcl_Obj *
+NewEnumeratorsObj(const MvType *typePtr)
+{
+    Tcl_Obj *dictObj = Tcl_NewDictObj();
+
+    for (size_t i = 0; i < typePtr->enumeratorCount; i++) {
+        uint64_t value = typePtr->enumerators[i].value;
+
+        MvPut(dictObj, typePtr->enumerators[i].name,
+              typePtr->isSigned ? Tcl_NewWideIntObj((Tcl_WideInt)value) : MvNewUnsignedObj(value));
+    }
+    return dictObj;
+}
+
+static void
+PutContents(Tcl_Obj *typeObj, const MvType *typePtr, const MvType *resolvedPtr)
+{
+    MvPut(typeObj, "size", MvNewUnsignedObj(resolvedPtr->size));
+    MvPut(typeObj, "align", MvNewUnsignedObj(resolvedPtr->align));
+    MvPut(typeObj, "signed", Tcl_NewBooleanObj(resolvedPtr->isSigned));
+    MvPut(typeObj, typePtr->kind == MV_TYPE_FUNCTION ? "parameters" : "members",
+          NewMembersObj(typePtr));
+    if (typePtr->kind == MV_TYPE_FUNCTION) {
+        MvPut(typeObj, "members", Tcl_NewObj());
+    } else if (typePtr->kind == MV_TYPE_ENUM) {
+        MvPut(typeObj, "enumerators", NewEnumeratorsObj(typePtr));
+    } else if (typePtr->kind == MV_TYPE_ARRAY) {
+        MvPut(typeObj, "count", MvNewUnsignedObj(typePtr->count));
+    }
+}
+
 static int
 TypeCmd(MvCall *callPtr)
 {
-    MvType *typePtr = MvGetType(callPtr, Tcl_GetString(callPtr->objv[0]));
-    const MvType *resolvedPtr = typePtr == NULL ? NULL : MvResolveType(typePtr, &callPtr->error);
+    bool shallow = callPtr->objc == 2;
+    const MvType *resolvedPtr = NULL;
+    char spelling[512];
 
-    if (resolvedPtr == NULL) {
+    if (shallow && strcmp(Tcl_GetString(callPtr->objv[1]), "-shallow") != 0) {
+        return MvRaiseNew(callPtr, MV_USAGE, "bad option \"%.40s\": must be -shallow",
+                          Tcl_GetString(callPtr->objv[1]));
+    }
+    MvType *typePtr = MvGetType(callPtr, Tcl_GetString(callPtr->objv[0]));
+
+    if (typePtr == NULL ||
+        (!shallow && (resolvedPtr = MvResolveType(typePtr, &callPtr->error)) == NULL)) {
         return MvRaise(callPtr);
     }
     Tcl_Obj *typeObj = Tcl_NewDictObj();
 
+    MvSpellType(typePtr, spelling, sizeof spelling);
     MvPut(typeObj, "handle", MvNewTypeObj(typePtr));
     MvPut(typeObj, "kind", Tcl_NewStringObj(kindNames[typePtr->kind], -1));
     MvPut(typeObj, "name", MvNewTextObj(typePtr->name, -1));
-    MvPut(typeObj, "size", MvNewUnsignedObj(resolvedPtr->size));
-    MvPut(typeObj, "align", MvNewUnsignedObj(resolvedPtr->align));
-    MvPut(typeObj, "members", NewMembersObj(typePtr));
+    MvPut(typeObj, "spelling", MvNewTextObj(spelling, -1));
     if (typePtr->targetPtr != NULL) {
         MvPut(typeObj, "target", MvNewTypeObj(typePtr->targetPtr));
     }
-    if (typePtr->kind == MV_TYPE_ARRAY) {
-        MvPut(typeObj, "count", MvNewUnsignedObj(typePtr->count));
+    if (resolvedPtr != NULL) {
+        PutContents(typeObj, typePtr, resolvedPtr);
     }
     return MvReturn(callPtr, typeObj);
 }
@@ -75,7 +119,7 @@ OffsetOfCmd(MvCall *callPtr)
 }
 
 MV_COMMANDS(TypeInfo) = {
-    {"type", TypeCmd, "space type", 1, 1, "describe a type, for a script"},
+    {"type", TypeCmd, "space type ?-shallow?", 1, 2, "describe a type, for a script"},
     {"offsetof", OffsetOfCmd, "space type member ?member ...?", 2, MV_ANY_NUMBER,
      "the offset of a member, or of a member's member"},
     {0},

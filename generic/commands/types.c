@@ -3,12 +3,18 @@
  */
 #include "commands/types.h"
 
+#ifdef MV_NATIVE
+#include "debug/scope.h"
+#endif
+
 #include <ctype.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define HANDLE_PREFIX "type#"
 #define MAX_NAME_LENGTH 1024
+#define SPACES " \t\r\n\v\f"
 
 typedef struct {
     MvMap byName;
@@ -28,35 +34,120 @@ MvNewTypeObj(const MvType *typePtr)
     return Tcl_ObjPrintf(HANDLE_PREFIX "%lu", (unsigned long)typePtr->id);
 }
 
-static MvType *
-FindDeclared(MvCall *callPtr, const char *name, bool *foundPtr)
+static Tcl_Obj *
+DeclaredFields(const MvCall *callPtr, const char *name)
 {
     Tcl_Obj *nameObj = Tcl_NewStringObj(name, -1);
     Tcl_Obj *fieldsObj = NULL;
 
     Tcl_DictObjGet(NULL, callPtr->contextPtr->structsObj, nameObj, &fieldsObj);
     MvDiscard(nameObj);
-    *foundPtr = fieldsObj != NULL;
-    return fieldsObj == NULL ? NULL : MvDeclareType(callPtr, MV_TYPE_STRUCT, name, fieldsObj);
+    return fieldsObj;
+}
+
+static MvType *
+FindInProgram(MvCall *callPtr, const char *name)
+{
+#ifdef MV_NATIVE
+    return MvFindType(callPtr->spacePtr, NULL, name, &callPtr->error);
+#else
+    MvSetError(
+        &callPtr->error, strchr(name, ' ') != NULL ? MV_UNSUPPORTED : MV_NOTFOUND,
+        "no type \"%.100s\": a program's own types cannot be read on this system, so declare "
+        "it with memview::struct",
+        name);
+    return NULL;
+#endif
+}
+
+enum {
+    WORD_CONST,
+    WORD_VOLATILE,
+    WORD_RESTRICT,
+    WORD_SIGNED,
+    WORD_UNSIGNED,
+    WORD_SHORT,
+    WORD_LONG,
+    WORD_INT,
+    KEYWORD_COUNT
+};
+
+/* Counts C's specifiers and qualifiers, and gathers the other words with one space between. */
+static void
+SortWords(const char *name, int counts[KEYWORD_COUNT], Tcl_DString *restPtr)
+{
+    static const char *const keywords[KEYWORD_COUNT] = {
+        "const", "volatile", "restrict", "signed", "unsigned", "short", "long", "int"};
+
+    for (size_t length; (length = strcspn(name, SPACES)) > 0;
+         name += length + strspn(name + length, SPACES)) {
+        size_t i = 0;
+
+        while (i < KEYWORD_COUNT &&
+               (strlen(keywords[i]) != length || strncmp(keywords[i], name, length) != 0)) {
+            i++;
+        }
+        if (i < KEYWORD_COUNT) {
+            counts[i]++;
+        } else {
+            Tcl_DStringAppend(restPtr, " ", Tcl_DStringLength(restPtr) > 0);
+            Tcl_DStringAppend(restPtr, name, (Tcl_Size)length);
+        }
+    }
+}
+
+/* One spelling of each of C's types: "long unsigned int" is "unsigned long". */
+static void
+Normalise(const char *name, char *buffer, size_t size)
+{
+    int counts[KEYWORD_COUNT] = {0};
+    Tcl_DString rest;
+
+    Tcl_DStringInit(&rest);
+    SortWords(name, counts, &rest);
+
+    const char *others = Tcl_DStringValue(&rest);
+    const char *sign = counts[WORD_UNSIGNED]                                ? "unsigned "
+                       : counts[WORD_SIGNED] && strcmp(others, "char") == 0 ? "signed "
+                                                                            : "";
+    const char *width = counts[WORD_SHORT]      ? "short"
+                        : counts[WORD_LONG] > 1 ? "long long"
+                        : counts[WORD_LONG]     ? "long"
+                                                : "";
+
+    if (others[0] == '\0' && width[0] == '\0' &&
+        counts[WORD_INT] + counts[WORD_SIGNED] + counts[WORD_UNSIGNED] > 0) {
+        width = "int";
+    }
+    snprintf(buffer, size, "%s%s%s%s", sign, width,
+             width[0] != '\0' && others[0] != '\0' ? " " : "", others);
+    Tcl_DStringFree(&rest);
 }
 
 static MvType *
 FindBase(MvCall *callPtr, const char *name)
 {
     MvType *typePtr = MvScalarType(callPtr->spacePtr, name);
-    bool declared = false;
+    Tcl_Obj *fieldsObj = DeclaredFields(callPtr, name);
+    char normal[MAX_NAME_LENGTH + sizeof " int"];
 
     if (strncmp(name, HANDLE_PREFIX, strlen(HANDLE_PREFIX)) == 0) {
         typePtr = MvTypeById(callPtr->spacePtr, strtoul(name + strlen(HANDLE_PREFIX), NULL, 10));
     }
-    if (typePtr == NULL) {
-        typePtr = FindDeclared(callPtr, name, &declared);
+    if (typePtr != NULL || fieldsObj != NULL) {
+        return typePtr != NULL ? typePtr : MvDeclareStruct(callPtr, name, fieldsObj);
     }
-    if (typePtr == NULL && !declared) {
-        MvSetError(&callPtr->error, MV_NOTFOUND,
-                   "no type \"%.100s\": declare it with memview::struct", name);
+    /* The arguments of a C++ template are spelt as the compiler spells them. */
+    Normalise(name, normal, sizeof normal);
+    if (strcmp(normal, name) != 0 && strchr(name, '<') == NULL) {
+        return MvGetType(callPtr, normal);
     }
-    return typePtr;
+    typePtr = FindInProgram(callPtr, name);
+    if (typePtr == NULL && strncmp(name, "struct ", strlen("struct ")) == 0 &&
+        DeclaredFields(callPtr, name + strlen("struct ")) != NULL) {
+        return MvGetType(callPtr, name + strlen("struct "));
+    }
+    return typePtr == NULL && strcmp(name, "bool") == 0 ? MvGetType(callPtr, "_Bool") : typePtr;
 }
 
 /* The type named by the first `length` characters. */
@@ -90,23 +181,55 @@ FindArray(MvCall *callPtr, const char *name, const char *bracket)
                               : MvArrayOf(callPtr->spacePtr, elementPtr, count, &callPtr->error);
 }
 
+/* T (*)[3] points to a T[3], and T (*)(int) to a function, whose parameters do not matter here. */
+static MvType *
+FindParenthesised(MvCall *callPtr, const char *name, const char *opening)
+{
+    const char *closing = opening + 1 + strspn(opening + 1, "* ");
+    bool isPointer = *closing == ')' && memchr(opening, '*', (size_t)(closing - opening)) != NULL;
+    MvType *typePtr =
+        FindPrefix(callPtr, name, (size_t)(opening - name), isPointer ? closing + 1 : "");
+
+    for (const char *next = opening; isPointer && typePtr != NULL && next < closing; next++) {
+        typePtr = *next == '*' ? MvPointerTo(callPtr->spacePtr, typePtr, &callPtr->error) : typePtr;
+    }
+    if (isPointer || typePtr == NULL) {
+        return typePtr;
+    }
+    MvType *functionPtr = MvNewType(callPtr->spacePtr, MV_TYPE_FUNCTION, NULL, &callPtr->error);
+
+    if (functionPtr != NULL) {
+        functionPtr->targetPtr = typePtr;
+        functionPtr->isUnbounded = true;
+    }
+    return functionPtr;
+}
+
 static MvType *
 Find(MvCall *callPtr, const char *name)
 {
     size_t length = strlen(name);
+    const char *templateEnd = strrchr(name, '>');
+    const char *declarator = templateEnd != NULL ? templateEnd : name;
+    const char *star = strrchr(declarator, '*');
+    const char *opening = strchr(declarator, '(');
+    const char *bracket = strchr(declarator, '[');
 
     if (isspace((unsigned char)name[0])) {
-        return MvGetType(callPtr, name + strspn(name, " \t\r\n\v\f"));
+        return MvGetType(callPtr, name + strspn(name, SPACES));
     }
     if (length > 0 && isspace((unsigned char)name[length - 1])) {
         return FindPrefix(callPtr, name, length - 1, "");
     }
-    if (length > 0 && name[length - 1] == '*') {
-        MvType *targetPtr = FindPrefix(callPtr, name, length - 1, "");
+    if (star != NULL &&
+        (star[1] == '\0' || strcmp(star + 1 + strspn(star + 1, SPACES), "const") == 0)) {
+        MvType *targetPtr = FindPrefix(callPtr, name, (size_t)(star - name), "");
         return targetPtr == NULL ? NULL
                                  : MvPointerTo(callPtr->spacePtr, targetPtr, &callPtr->error);
     }
-    const char *bracket = strchr(name, '[');
+    if (opening != NULL && strchr(opening, ')') != NULL) {
+        return FindParenthesised(callPtr, name, opening);
+    }
     return bracket != NULL ? FindArray(callPtr, name, bracket) : FindBase(callPtr, name);
 }
 
@@ -130,8 +253,8 @@ MvGetType(MvCall *callPtr, const char *name)
         return typePtr;
     }
     if (namesPtr->depth >= MV_MAX_TYPE_DEPTH || length > MAX_NAME_LENGTH) {
-        MvSetError(&callPtr->error, MV_LIMIT,
-                   "type \"%.100s\" contains itself, or is too long or too deeply nested", name);
+        MvSetError(&callPtr->error, MV_LIMIT, "type \"%.100s\" is too long or too deeply nested",
+                   name);
         return NULL;
     }
     namesPtr->depth++;

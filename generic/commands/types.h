@@ -14,8 +14,15 @@
 MvType *MvGetType(MvCall *callPtr, const char *name);
 Tcl_Obj *MvNewTypeObj(const MvType *typePtr);
 
-/* Makes a type in the call's space from the fields of a struct or a union. */
-MvType *MvDeclareType(MvCall *callPtr, MvTypeKind kind, const char *name, Tcl_Obj *fieldsObj);
+/* A struct that a script has declared. It is laid out on first use, so it may point to itself. */
+MvType *MvDeclareStruct(MvCall *callPtr, const char *name, Tcl_Obj *fieldsObj);
+
+/* The number or the enumerator's name that a scalar's bytes hold; or NULL. */
+Tcl_Obj *MvDecodeScalar(MvCall *callPtr, const MvType *typePtr, const unsigned char *bytes);
+
+/* The same of a bitfield, given the bytes from its offset on. */
+Tcl_Obj *MvDecodeBits(MvCall *callPtr, const MvType *typePtr, const MvMember *memberPtr,
+                      const unsigned char *bytes);
 
 /* The value that a type's bytes hold, with no reference; or NULL. */
 Tcl_Obj *MvDecode(MvCall *callPtr, MvType *typePtr, const unsigned char *bytes);

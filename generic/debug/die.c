@@ -88,15 +88,26 @@ ReadUnit(MvDwarf *dwarfPtr, bool inInfo, uint64_t *offsetPtr)
     return MvAppend(&dwarfPtr->units, unitPtr);
 }
 
+static void
+ReadSection(MvDwarf *dwarfPtr, bool inInfo)
+{
+    uint64_t offset = 0;
+
+    MvLockDwarf();
+    for (bool more = dwarfPtr->debug != NULL; more;) {
+        more = ReadUnit(dwarfPtr, inInfo, &offset);
+    }
+    MvUnlockDwarf();
+}
+
 void
 MvReadUnits(MvDwarf *dwarfPtr)
 {
-    MvLockDwarf();
-    for (int inInfo = 1; dwarfPtr->debug != NULL && inInfo >= 0; inInfo--) {
-        for (uint64_t offset = 0; ReadUnit(dwarfPtr, inInfo, &offset);) {
-        }
+    ReadSection(dwarfPtr, true);
+    if (MvFindSection(dwarfPtr->imagePtr,
+                      dwarfPtr->isSplit ? ".debug_types.dwo" : ".debug_types") != NULL) {
+        ReadSection(dwarfPtr, false);
     }
-    MvUnlockDwarf();
 }
 
 static void

@@ -102,7 +102,7 @@ Spell(const MvType *typePtr, int nesting)
         }
     }
     PrependWord(&text, typePtr->name != NULL ? typePtr->name : "{...}");
-    if (typePtr->origin != NULL || typePtr->name == NULL) { /* A declared struct has no keyword. */
+    if (!typePtr->isDeclared) {
         Prepend(&text, typePtr->kind == MV_TYPE_STRUCT  ? "struct "
                        : typePtr->kind == MV_TYPE_UNION ? "union "
                        : typePtr->kind == MV_TYPE_ENUM  ? "enum "

@@ -46,6 +46,7 @@ struct MvType {
     const char *name; /* Without "struct"; NULL if it has none. */
     uint64_t size, align;
     bool isSigned;
+    bool isDeclared;   /* By a script. */
     bool isExtended;   /* A float in x87's 80-bit format. */
     bool isUnbounded;  /* An array that states no count, or a function that takes "...". */
     bool isVariable;   /* It is, or leads to, an array whose count is known only in a frame. */

@@ -1,36 +1,133 @@
-# The type system of C, and of C++ as plain data.
+# The type system of C, and of C++ as plain data. Its larger parts load on first use.
 
-::memview::core::require c/regions c/frames
+::memview::core::require c/heap
 
 namespace eval ::memview::c {
-    # Modules, native frames and DWARF's types need ELF, which a Windows build does not read.
-    variable native [llength [info commands ::memview::modules]]
+    # By space, then by handle: what memview::type has said.
+    variable types {}
+}
+
+proc ::memview::c::symbolText {symbol address} {
+    set offset [expr {$address - [dict get $symbol address]}]
+    string cat [dict get $symbol name] [if {$offset > 0} {format +0x%llx $offset}]
 }
 
 oo::class create ::memview::c::System {
     superclass ::memview::TypeSystem
+    mixin ::memview::c::Heap
 
-    method Modules {} {
-        if {$::memview::c::native} {
+    # Calls holds what is known of each pc, for one report. Job is that report's.
+    variable Calls Job
+
+    constructor {args} {
+        next {*}$args
+        set Calls {}
+        set Job {}
+    }
+
+    destructor {
+        dict unset ::memview::c::types [my space]
+    }
+
+    method modules {} {
+        if {[dict get [my facts] native]} {
             my remember modules {memview::modules [my space]}
         }
     }
 
     method present {} {
-        expr {[llength [my Modules]] > 0}
+        expr {[llength [my modules]] > 0}
+    }
+
+    method prepare {job} {
+        set Calls {}
+        set Job $job
+        if {$job in {locals place} && [dict get [my facts] live]} {
+            memview::core::require c/frames
+            memview::c::preload [my space] [my modules] [expr {$job eq "locals"}]
+        }
     }
 
     method info {} {
-        dict create modules [lmap module [my Modules] {dict get $module path}]
+        dict create modules [lmap module [my modules] {dict get $module path}]
     }
 
     method label {regions} {
-        memview::c::labelRegions $regions [my Modules]
+        memview::core::require c/regions
+        memview::c::labelRegions $regions [my modules]
+    }
+
+    method whatis {word} {
+        set symbol [my symbolAt $word]
+        if {[dict size $symbol]} {
+            dict create kind symbol tag [dict get $symbol kind] \
+                summary [memview::c::symbolText $symbol $word]
+        }
+    }
+
+    # Only an address in a module is looked up, since that lists a running process's regions.
+    method symbolAt {address} {
+        foreach module [my modules] {
+            if {$address >= [dict get $module start] && $address < [dict get $module end]} {
+                return [memview::symbol [my space] $address]
+            }
+        }
+    }
+
+    method locate {name where} {
+        memview::core::require c/expression
+        memview::c::evaluate [self] $name $where
+    }
+
+    method recognize {address} {
+        set symbol [my symbolAt $address]
+        if {![dict size $symbol] || [dict get $symbol address] != $address} {
+            return
+        }
+        try {
+            set found [memview::lookup [my space] [dict get $symbol name]]
+        } trap MEMVIEW {} {
+            return
+        }
+        if {[dict get $found kind] ne "symbol" && [dict exists $found address]
+                && [dict get $found address] == $address} {
+            dict filter $found key type address
+        }
+    }
+
+    method typeNames {reference} {
+        memview::core::require c/objects
+        if {[dict exists $reference type] && ![dict exists $reference bitsize]} {
+            memview::c::typeNames [my space] [dict get $reference type]
+        }
+    }
+
+    method describe {reference limit} {
+        memview::core::require c/describe
+        memview::c::describe [self] [my Typed $reference] $limit
+    }
+
+    method summary {reference} {
+        memview::core::require c/summary
+        memview::c::summary [self] [my Typed $reference]
+    }
+
+    method value {reference} {
+        memview::core::require c/objects
+        memview::c::value [my space] [my Typed $reference]
+    }
+
+    method Typed {reference} {
+        if {![dict exists $reference type]} {
+            throw {MEMVIEW NOTFOUND} "the C type of what is at\
+                [format 0x%llx [dict get $reference address]] is not known: use a cast or -type"
+        }
+        return $reference
     }
 
     method stack {row} {
-        if {!$::memview::c::native} {
-            return $row
+        if {![dict get [my facts] native]} {
+            throw {MEMVIEW UNSUPPORTED} "native frames need ELF, which this system does not read"
         }
         if {[dict get $row pc] eq {}} {
             return [dict replace $row end "the thread's registers are not known"]
@@ -39,19 +136,16 @@ oo::class create ::memview::c::System {
     }
 
     method annotate {row} {
-        dict set row frames [memview::c::annotate [my space] [dict get $row frames]]
+        memview::core::require c/frames
+        dict set row frames \
+            [memview::c::annotate [my space] [dict get $row frames] Calls [expr {$Job eq "locals"}]]
     }
 
-    method whatis {word} {
-        set symbol [if {$::memview::c::native} {memview::symbol [my space] $word}]
-        if {[dict size $symbol]} {
-            dict create kind symbol tag [dict get $symbol kind] \
-                summary [memview::c::symbolText $symbol $word]
+    method locals {frame} {
+        set locals {}
+        foreach variable [memview::variables [my space] [dict get $frame detail]] {
+            dict set locals [dict get $variable name] [my preview $variable]
         }
+        return $locals
     }
-}
-
-proc ::memview::c::symbolText {symbol address} {
-    set offset [expr {$address - [dict get $symbol address]}]
-    string cat [dict get $symbol name] [if {$offset > 0} {format +0x%llx $offset}]
 }

@@ -1,0 +1,118 @@
+# A C object field by field, for `dump`.
+
+::memview::core::require c/summary
+
+namespace eval ::memview::c {
+    variable maxFields 1000000
+    variable maxCodeSize 1048576
+}
+
+# A scalar's bits, and the object that a field leads to.
+proc ::memview::c::FieldContents {space reference} {
+    set info [underlying $space [dict get $reference type]]
+    set kind [dict get $info kind]
+    set size [dict get $info size]
+    if {$kind in {struct union array}} {
+        return [dict create target $reference]
+    }
+    if {$kind eq "float"} {
+        set type [dict get [dict merge [list $size {}] {4 u32 8 u64}] $size]
+        return [if {$type ne {}} {dict create raw [value $space [dict replace $reference type $type]]}]
+    }
+    set bits [dict get [dict merge [list bitsize [expr {8 * $size}]] $reference] bitsize]
+    set raw [expr {[number $space $reference] % 2**$bits}]
+    if {$kind ne "pointer" || $raw == 0
+            || [dict get [outline $space [dict get $info target]] kind] in {void character}} {
+        return [dict create raw $raw]
+    }
+    dict create raw $raw target [dict create type [dict get $info target] address $raw]
+}
+
+proc ::memview::c::Field {system name reference} {
+    set space [$system space]
+    set tag [spelling $space [dict get $reference type]]
+    if {[dict exists $reference bitsize]} {
+        append tag :[dict get $reference bitsize]
+    }
+    set field [dict create name $name {*}[dict filter $reference key address] tag $tag \
+        summary [$system preview $reference]]
+    try {
+        dict merge $field [FieldContents $space $reference]
+    } trap MEMVIEW {} {
+        return $field
+    }
+}
+
+proc ::memview::c::ArrayFields {system reference info limit} {
+    variable maxFields
+    set count [dict get $info count]
+    set shown [expr {$limit > 0 ? min($count, $limit) : $count}]
+    if {$shown > $maxFields} {
+        throw {MEMVIEW LIMIT} "a dump shows at most $maxFields elements: give -limit"
+    }
+    set fields {}
+    for {set i 0} {$i < $shown} {incr i} {
+        set element [element [$system space] $reference [dict get $info target] $i]
+        lappend fields [Field $system "\[$i\]" $element]
+    }
+    dict create fields $fields omitted [expr {$count - $shown}]
+}
+
+proc ::memview::c::StructFields {system reference info limit} {
+    set members [members [$system space] $info]
+    set omitted [expr {$limit > 0 ? max(0, [llength $members] - $limit) : 0}]
+    dict create omitted $omitted fields [lmap member [lrange $members 0 end-$omitted] {
+        Field $system [dict get $member name] [part $reference $member]
+    }]
+}
+
+# A pointer's one field is the object that it points to.
+proc ::memview::c::PointerFields {system reference} {
+    set contents [FieldContents [$system space] $reference]
+    if {[dict exists $contents target]} {
+        set target [dict get $contents target]
+        dict create fields [list [dict create name * address [dict get $target address] \
+            tag [spelling [$system space] [dict get $target type]] \
+            summary [$system preview $target] target $target]]
+    }
+}
+
+proc ::memview::c::Instruction {system instruction} {
+    dict with instruction {}
+    set line [format "0x%llx  %-7s %s" $address $mnemonic $operands]
+    foreach other [dict values [dict filter $instruction key target memory]] {
+        set symbol [$system symbolAt $other]
+        if {[dict size $symbol]} {
+            append line "  <[symbolText $symbol $other]>"
+        }
+    }
+    string trimright $line
+}
+
+proc ::memview::c::Code {system address} {
+    variable maxCodeSize
+    set symbol [$system symbolAt $address]
+    if {![dict size $symbol]} {
+        return {size {}}
+    }
+    set size [expr {[dict get $symbol address] + [dict get $symbol size] - $address}]
+    set instructions [memview::disassemble [$system space] $address [expr {min($size, $maxCodeSize)}]]
+    dict create size $size listing [lmap instruction $instructions {Instruction $system $instruction}]
+}
+
+proc ::memview::c::describe {system reference limit} {
+    set space [$system space]
+    check $reference
+    set info [underlying $space [dict get $reference type]]
+    if {[dict get $info kind] eq "void"} {
+        value $space $reference
+    }
+    set object [dict create type [spelling $space [dict get $reference type]] \
+        size [dict get $info size] summary [summary $system $reference]]
+    dict merge $object [switch [dict get $info kind] {
+        struct - union {StructFields $system $reference $info $limit}
+        array {ArrayFields $system $reference $info $limit}
+        pointer {PointerFields $system $reference}
+        function {Code $system [dict get $reference address]}
+    }]
+}

@@ -1,0 +1,168 @@
+# One line for a C object. Its parts go through `preview`, so that dumpers and other languages have
+# their say. A reference may carry the `room` that is left for it, and be `inner`: a part of what is
+# being summed up, whose pointers are not followed.
+
+::memview::core::require c/objects
+
+namespace eval ::memview::c {
+    variable lineWidth 72
+}
+
+proc ::memview::c::Quoted {text room} {
+    set more [if {[string length $text] > $room} {string cat ...}]
+    string cat \" [string map {\\ \\\\ \" \\\"} [string range $text 0 $room-1]] \" $more
+}
+
+proc ::memview::c::StringAt {space address most room} {
+    set room [expr {max($room - 5, 8)}]
+    Quoted [memview::read $space $address string [expr {min($most, 4 * $room + 4)}]] $room
+}
+
+proc ::memview::c::CharactersSummary {space reference info room} {
+    if {[dict exists $reference address]} {
+        return [StringAt $space [dict get $reference address] [dict get $info count] $room]
+    }
+    Quoted [encoding convertfrom utf-8 [lindex [split [value $space $reference] \0] 0]] $room
+}
+
+# The parts, in braces, while there is room. `parts` holds a prefix and a reference for each.
+proc ::memview::c::Braced {system parts more room} {
+    set texts {}
+    incr room -2
+    foreach {prefix part} $parts {
+        if {$room <= 0} {
+            set more 1
+            break
+        }
+        incr room -[string length $prefix]
+        lappend texts $prefix[$system preview [dict replace $part room $room inner 1]]
+        incr room [expr {[string length $prefix] - [string length [lindex $texts end]] - 2}]
+    }
+    return "{[join [list {*}$texts {*}[if {$more} {list ...}]] {, }]}"
+}
+
+proc ::memview::c::ArraySummary {system reference info room} {
+    set space [$system space]
+    set type [dict get $info target]
+    set count [dict get $info count]
+    if {$count > 0 && [dict get [outline $space $type] kind] eq "character"} {
+        return [CharactersSummary $space $reference $info $room]
+    }
+    set shown [expr {min($count, max($room, 0) / 3)}]
+    set parts {}
+    for {set i 0} {$i < $shown} {incr i} {
+        lappend parts {} [element $space $reference $type $i]
+    }
+    Braced $system $parts [expr {$shown < $count}] $room
+}
+
+proc ::memview::c::StructSummary {system reference info room} {
+    set members [members [$system space] $info]
+    set shown [expr {max($room, 0) / 4}]
+    set parts {}
+    foreach member [lrange $members 0 $shown-1] {
+        lappend parts [dict get $member name]= [part $reference $member]
+    }
+    Braced $system $parts [expr {$shown < [llength $members]}] $room
+}
+
+# The address, any symbol that is there, and what it points to.
+proc ::memview::c::PointerSummary {system reference info room} {
+    set space [$system space]
+    set address [value $space $reference]
+    if {$address == 0} {
+        return NULL
+    }
+    set text [format 0x%llx $address]
+    set type [dict get $info target]
+    set kind [dict get [outline $space $type] kind]
+    if {$kind eq "character"} {
+        try {
+            return [StringAt $space $address [expr {2**32}] $room]
+        } trap {MEMVIEW FAULT} {} {
+            return "$text <unreadable>"
+        }
+    }
+    set symbol [$system symbolAt $address]
+    if {[dict size $symbol]} {
+        append text " <[symbolText $symbol $address]>"
+    }
+    if {$kind in {void function}} {
+        return $text
+    }
+    set target [dict create type $type address $address inner 1 pointee 1 \
+        room [expr {[dict exists $reference inner] ? 0 : $room - [string length $text] - 4}]]
+    if {[dict exists $reference pointee] && [dict get $reference room] <= 0} {
+        return $text
+    }
+    set preview [$system preview $target]
+    expr {$preview eq {} ? $text : "$text -> $preview"}
+}
+
+proc ::memview::c::ScalarSummary {kind value} {
+    if {$kind eq "character" && $value >= 32 && $value < 127} {
+        return "$value '[format %c $value]'"
+    }
+    if {$kind eq "boolean" && $value in {0 1}} {
+        return [lindex {false true} $value]
+    }
+    return $value
+}
+
+# The fewest digits that tell a float from its neighbours.
+proc ::memview::c::SingleSummary {value} {
+    for {set digits 1} {$digits <= 9 && [regexp {^-?\d} $value]} {incr digits} {
+        set short [format %.*g $digits $value]
+        if {[binary format f $short] eq [binary format f $value]} {
+            return [expr {double($short)}]
+        }
+    }
+    return $value
+}
+
+proc ::memview::c::Summary {system reference room} {
+    set space [$system space]
+    check $reference
+    set info [underlying $space [dict get $reference type]]
+    set kind [dict get $info kind]
+    if {$kind in {struct union array} && [dict exists $reference address] && [dict get $info size]} {
+        memview::read $space [dict get $reference address] u8
+    }
+    switch $kind {
+        struct - union {StructSummary $system $reference $info $room}
+        array {ArraySummary $system $reference $info $room}
+        pointer {PointerSummary $system $reference $info $room}
+        void {string cat "<no type>"}
+        function {
+            set symbol [$system symbolAt [dict get $reference address]]
+            if {[dict size $symbol]} {
+                symbolText $symbol [dict get $reference address]
+            }
+        }
+        default {
+            set value [value $space $reference]
+            if {$kind eq "float" && [dict get $info size] == 4} {
+                return [SingleSummary $value]
+            }
+            ScalarSummary $kind $value
+        }
+    }
+}
+
+# What a pointer leads to is left out where there is no room, or its type has no definition.
+proc ::memview::c::summary {system reference} {
+    variable lineWidth
+    set room [dict get [dict merge [list room $lineWidth] $reference] room]
+    if {[dict exists $reference pointee] && $room <= 0} {
+        return
+    }
+    try {
+        $system line [Summary $system $reference $room] [expr {$lineWidth + 28}]
+    } trap {MEMVIEW UNAVAILABLE} {} {
+        return "<optimised out>"
+    } trap {MEMVIEW NOTFOUND} {message options} {
+        if {![dict exists $reference pointee]} {
+            return -options $options $message
+        }
+    }
+}
