@@ -140,7 +140,7 @@ ReadHop(Reader *readerPtr, Tcl_Obj *hopObj, void *itemPtr)
     size_t count;
 
     return Members(readerPtr, hopObj, 4, &members) &&
-           Number(readerPtr, members[0], UINT32_MAX, &hopPtr->offset) &&
+           Number(readerPtr, members[0], UINT64_MAX, &hopPtr->offset) &&
            Number(readerPtr, members[1], sizeof(uint64_t), &hopPtr->size) &&
            Number(readerPtr, members[2], MAX_OFFSET, &hopPtr->scale) &&
            ReadArray(readerPtr, members[3], ReadPath, hopPtr->indexPtr, count);

@@ -30,6 +30,7 @@ Within(const MvScope *outerPtr, const MvStep *stepPtr, MvAddress address)
                      .shapePtr = stepPtr->shapePtr,
                      .labelPtr = &stepPtr->label,
                      .address = address,
+                     .end = address == outerPtr->address ? outerPtr->end : 0,
                      .depth = outerPtr->depth + 1};
 }
 

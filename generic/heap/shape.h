@@ -146,7 +146,7 @@ typedef struct MvScope {
     const struct MvScope *outerPtr;
     const MvShape *shapePtr;
     const MvLabel *labelPtr; /* What the outer one calls it; or NULL. */
-    MvAddress address, end;  /* Only an element or a segment has an end. */
+    MvAddress address, end;  /* Only an element or a segment, as any shape, has an end. */
     uint64_t index;
     unsigned depth;
 } MvScope;

@@ -6,7 +6,7 @@
 
 memview::struct tcl::Block {
     {union {word next  {struct {u8 magic1  u8 bucket  u8 unused  u8 magic2}} {}}} {}
-    word reqSize
+    word reqSize  u8 data[0]
 }
 memview::struct tcl::Bucket {
     word firstPtr  word lastPtr
@@ -17,7 +17,7 @@ memview::struct tcl::Cache {
     tcl::Bucket buckets[0]
 }
 
-# Channels. Only the start of the last is declared.
+# Channels.
 
 memview::struct tcl::ChannelState {
     word channelName  int flags  word encoding
@@ -41,7 +41,6 @@ memview::struct tcl::ChannelBuffer {
 memview::struct tcl::EventScriptRecord {
     word chanPtr  word scriptPtr  word interp  int mask  word nextPtr
 }
-memview::struct tcl::ChannelType {word typeName}
 
 # What an interpreter keeps beside its namespaces.
 
@@ -51,6 +50,8 @@ memview::struct tcl::ErrAssocData {word interp  word cmdPrefix  word firstBgPtr 
 memview::struct tcl::BgError {word errorMsg  word returnOpts  word nextPtr}
 memview::struct tcl::Package {word version  word availPtr  word clientData}
 memview::struct tcl::PkgAvail {word version  word script  word nextPtr}
+memview::struct tcl::ClockClientData {word refCount  word literals}
+memview::struct tcl::QCCD {word pkg  word interp  word encoding}
 memview::struct tcl::ImportRef {word importedCmdPtr  word nextPtr}
 memview::struct tcl::OOResVarInfo {
     word fetchProc  word deleteProc  word variableObj  word cachedObjectVar

@@ -14,9 +14,9 @@
 # Then `.member` and `(PATH)` select, and `->Type` follows a pointer to a tcl::Type or a word. With
 # `&` before it, it is the address of what it names. Unreadable memory makes it 0.
 #
-# A LABEL is text with any of <number PATH>, <string PATH> (a C string), <value PATH> (a Tcl_Obj)
-# and <prefix PATH> (a namespace's name, or nothing for ::). An edge is called by its label and by
-# those of the steps that led to it, joined with "of".
+# A LABEL is text with any of <number PATH>, <string PATH> (a C string), <value PATH> (a Tcl_Obj),
+# <prefix PATH> (a namespace's name, or nothing for ::) and <command PATH>. An edge is called by its
+# label and by those of the steps that led to it, joined with "of".
 
 namespace eval ::memview::tcl::plan {
     # By name: `kind struct options steps`.
@@ -225,6 +225,9 @@ proc ::memview::tcl::plan::Test {left {operator self} {right 0}} {
 }
 
 proc ::memview::tcl::plan::Label {text} {
+    set text [regsub -all {<command ((?:->|[^>])+)>} $text [string cat \
+        {<prefix \1->Command.nsPtr->Namespace.fullName>::} \
+        {<string \&\1->Command.hPtr->HashEntry.key>}]]
     lmap {piece kind path} [regexp -all -inline {<(\w+) ((?:->|[^>])+)>|[^<]+} $text] {
         expr {$kind eq {} ? [list text $piece] : [list $kind [Path $path]]}
     }
@@ -263,7 +266,7 @@ proc ::memview::tcl::plan::Path {text} {
 proc ::memview::tcl::plan::PathFrom {type text} {
     variable shapes
     if {[string is entier -strict $text]} {
-        return [list zero 0 [list [list [expr {$text}] 0 0 {}]]]
+        return [list zero 0 [list [list [expr {$text % 2**64}] 0 0 {}]]]
     }
     regexp {^(&?)(\w+)(.*)} $text -> ampersand first rest
     set origin address

@@ -100,6 +100,7 @@ namespace eval ::memview::tcl::plan {
     part Layer Channel {
         chain inQueueHead nextPtr Buffer
         mayHold instanceData "the driver's data"
+        keeps typePtr
     }
     part EventScript EventScriptRecord {holds scriptPtr "a fileevent script"}
 }
@@ -108,31 +109,24 @@ namespace eval ::memview::tcl::plan {
 namespace eval ::memview::tcl::plan {
     part Coroutine CoroutineData {
         when {stackLevel == 0} {
-            enter this Suspended [string cat "suspended coroutine " \
-                "<prefix cmdPtr->Command.nsPtr->Namespace.fullName>" \
-                "::<string &cmdPtr->Command.hPtr->HashEntry.key>"]
+            chain running.framePtr callerPtr Frame "suspended coroutine <command cmdPtr>" \
+                eePtr->ExecEnv.interp->Interp.rootFramePtr
+            enter eePtr ExecEnv
         } {
             chain caller.framePtr callerPtr Frame {} eePtr->ExecEnv.interp->Interp.rootFramePtr
             enter callerEEPtr ExecEnv
         }
         keeps lineLABCPtr
     }
-    view Suspended CoroutineData {
-        chain running.framePtr callerPtr Frame {} eePtr->ExecEnv.interp->Interp.rootFramePtr
-        enter eePtr ExecEnv
-    }
 
     # The flags are FRAME_IS_METHOD and FRAME_IS_LAMBDA.
     part Frame CallFrame {
         when {isProcCallFrame & 0x4} {
-            enter this Locals [string cat "a method of <prefix " \
-                "nsPtr->Namespace.clientData->Object.command->Command.nsPtr->Namespace.fullName>::" \
-                "<string &nsPtr->Namespace.clientData->Object.command->Command.hPtr->HashEntry.key>"]
+            enter this Locals "a method of <command nsPtr->Namespace.clientData->Object.command>"
         } {isProcCallFrame & 0x2} {
             enter this Locals "a lambda"
         } {
-            enter this Locals [string cat "<prefix nsPtr->Namespace.fullName>" \
-                "::<string &procPtr->Proc.cmdPtr->Command.hPtr->HashEntry.key>"]
+            enter this Locals "<command procPtr->Proc.cmdPtr>"
         }
     }
     view Locals CallFrame {
@@ -163,7 +157,18 @@ namespace eval ::memview::tcl::plan {
         chain execStackPtr prevPtr ExecStack
         owns execStackPtr->ExecStack.nextPtr
     }
-    part Callback NRE_callback {mayHoldUpTo &data &nextPtr "a pending step"}
+
+    # The step that follows the evaluation of a list holds it, and a copy that shares its store.
+    part Callback NRE_callback {
+        when {data(0) != data(2) && data(0)->Obj.typePtr->ObjType.name is list
+              && data(0)->Obj.typePtr == data(2)->Obj.typePtr && data(3) == 0
+              && data(0)->Obj.internalRep.ptr1 == data(2)->Obj.internalRep.ptr1} {
+            holds data(0) "the command being run"
+            holds data(2) "the command being run"
+        } {
+            mayHoldUpTo &data &nextPtr "a pending step"
+        }
+    }
     part ExecStack ExecStack {segments markerPtr tosPtr Segment}
 
     # An allocation on the stack. Frames and their locals have been dealt with.

@@ -237,16 +237,15 @@ namespace eval ::memview::tcl::plan {
     }
     part Import ImportRef {}
 
-    set commandName "<prefix nsPtr->Namespace.fullName>::<string &hPtr->HashEntry.key>"
-    object ProcCommand Command [list type proc  is owner  name $commandName] {
+    object ProcCommand Command {type proc  is owner  name "<command this>"} {
         enter this CommandBasics
         enter objClientData Proc
     }
-    object CoroutineCommand Command [list type coroutine  is owner  name $commandName] {
+    object CoroutineCommand Command {type coroutine  is owner  name "<command this>"} {
         enter this CommandBasics
         enter objClientData Coroutine
     }
-    object OtherCommand Command [list type command  is owner  name $commandName] {
+    object OtherCommand Command {type command  is owner  name "<command this>"} {
         enter this CommandBasics
         when {objClientData->EnsembleConfig.token == this && deleteData == objClientData
               && objClientData->EnsembleConfig.nsPtr->Namespace.interp == nsPtr->Namespace.interp} {
@@ -254,6 +253,13 @@ namespace eval ::memview::tcl::plan {
         } {objClientData->Alias.childCmd == this
            && objClientData->Alias.aliasEntryPtr->HashEntry.clientData == objClientData} {
             enter objClientData Alias
+        } {nsPtr->Namespace.fullName is ::tcl::clock
+           && objClientData->ClockClientData.literals->word(1)->Obj.bytes starts {%a %b}} {
+            enter objClientData Clock
+        } {&hPtr->HashEntry.key is pkgconfig && deleteData == objClientData
+           && objClientData->QCCD.interp == nsPtr->Namespace.interp} {
+            owns objClientData objClientData->QCCD.encoding
+            holds objClientData->QCCD.pkg "the package's name"
         } {
             mayHold objClientData "the client data"
             when {clientData != this} {mayHold clientData "the client data"}
@@ -262,7 +268,6 @@ namespace eval ::memview::tcl::plan {
             }
         }
     }
-    unset commandName
 
     part Ensemble EnsembleConfig {
         holds subcommandDict "the map"
@@ -273,6 +278,13 @@ namespace eval ::memview::tcl::plan {
         table subcommandTable Subcommand
     }
     part Subcommand HashEntry {holds clientData "subcommand <string &key>"}
+    shared Clock ClockClientData "clock's constants" {
+        owns literals
+        enter &literals->Block(-1) Constants
+    }
+    view Constants Block {
+        when {magic1 == 0xef && magic2 == 0xef} {holdsUpTo &data &data(reqSize) "a constant"}
+    }
     part Alias Alias {
         holds token "the name"
         holdsEach &objPtr objc "word <number i> of the target"
@@ -281,11 +293,9 @@ namespace eval ::memview::tcl::plan {
 
 # TclOO. An object is counted with its commands, its namespace and its variables.
 namespace eval ::memview::tcl::plan {
-    set class selfCls->Class.thisPtr->Object.command->Command
-    object Object Object [list is class \
-        type "<prefix $class.nsPtr->Namespace.fullName>::<string &$class.hPtr->HashEntry.key>" \
-        name [string cat "<prefix command->Command.nsPtr->Namespace.fullName>" \
-            "::<string &command->Command.hPtr->HashEntry.key>"]] {
+    object Object Object {
+        type "<command selfCls->Class.thisPtr->Object.command>"  is class  name "<command command>"
+    } {
         enter namespacePtr Whose
         owns namespacePtr command myCommand mixins.list filters.list variables.list
         owns methodsPtr chainCache
@@ -301,7 +311,6 @@ namespace eval ::memview::tcl::plan {
         enter classPtr Class
         keeps metadataPtr
     }
-    unset class
 
     part Class Class {
         owns superclasses.list subclasses.list instances.list filters.list mixins.list
