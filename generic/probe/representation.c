@@ -8,6 +8,15 @@
 /* How much of a string Tcl's own sentence quotes. */
 #define QUOTED_BYTES 16
 
+/* Tcl prints a pointer with its C library's %p. MinGW's, which this file would get, differs. */
+#ifdef _WIN32
+#define POINTER_FORMAT "%0*" PRIXPTR
+#define POINTER(pointer) (int)(2 * sizeof(void *)), (uintptr_t)(pointer)
+#else
+#define POINTER_FORMAT "%p"
+#define POINTER(pointer) (const void *)(pointer)
+#endif
+
 Tcl_Obj *
 MvNewAddressObj(const void *pointer)
 {
@@ -39,15 +48,15 @@ NewSentenceObj(const Tcl_Obj *valueObj, int refCount)
     char text[128];
 
     Tcl_AppendToObj(sentenceObj, typePtr == NULL ? "pure string" : typePtr->name, -1);
-    snprintf(text, sizeof text, " with a refcount of %d, object pointer at %p", refCount,
-             (const void *)valueObj);
+    snprintf(text, sizeof text, " with a refcount of %d, object pointer at " POINTER_FORMAT,
+             refCount, POINTER(valueObj));
     Tcl_AppendToObj(sentenceObj, text, -1);
     if (typePtr != NULL) {
         bool oneWord = sizeof(void *) == sizeof(double) && typePtr == Tcl_GetObjType("double");
 
-        snprintf(text, sizeof text, ", internal representation %p:%p",
-                 valueObj->internalRep.twoPtrValue.ptr1,
-                 oneWord ? NULL : valueObj->internalRep.twoPtrValue.ptr2);
+        snprintf(text, sizeof text, ", internal representation " POINTER_FORMAT ":" POINTER_FORMAT,
+                 POINTER(valueObj->internalRep.twoPtrValue.ptr1),
+                 POINTER(oneWord ? NULL : valueObj->internalRep.twoPtrValue.ptr2));
         Tcl_AppendToObj(sentenceObj, text, -1);
     }
     if (valueObj->bytes == NULL) {

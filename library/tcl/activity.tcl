@@ -2,8 +2,9 @@
 #
 # An activation is a script that is being run. It is a dict of the `address` of its CmdFrame, that
 # `cmdFrame` itself, the `callFrame` it belongs to, its `interp`, the `coroutine` that it is in or
-# 0, and whether it is `linked`. Tcl links bytecode's frame into its list only while that calls a
-# command, so the frames of instructions that are running have to be found on the evaluation stack.
+# 0, and whether it is `linked`. Tcl links bytecode's frame into its list, and stores its `pc`, only
+# while that calls a command. The frames of instructions that are running have to be found on the
+# evaluation stack.
 
 ::memview::core::require tcl/calls
 
@@ -95,7 +96,9 @@ proc ::memview::tcl::ContextActivations {space interp execEnv context} {
         if {![dict exists $calls [dict get $frame framePtr]]} {
             continue
         }
-        dict replace $common address $address cmdFrame $frame linked [dict exists $linked $address] \
+        set isLinked [dict exists $linked $address]
+        dict replace $common address $address cmdFrame $frame linked $isLinked \
+            pc [if {$isLinked} {dict get $frame data pc}] \
             callFrame [dict get $calls [dict get $frame framePtr]]
     }
 }
@@ -140,7 +143,7 @@ proc ::memview::tcl::coroutineOf {space interp command} {
     }
 }
 
-# The Commands of an interpreter's coroutines. It visits every command, so it belongs before a pause.
+# The Commands of an interpreter's coroutines. This visits every command, so do it before a pause.
 proc ::memview::tcl::coroutineCommands {space interp} {
     set offset [memview::offsetof $space tcl::Command objProc]
     set found {}
@@ -159,8 +162,12 @@ proc ::memview::tcl::coroutineName {space coroutine} {
     commandName $space [pointer $space $coroutine tcl::CoroutineData cmdPtr]
 }
 
-# The activations of a coroutine, if it is suspended.
-proc ::memview::tcl::suspendedActivations {space interp coroutine} {
+# The activations of a Command, if it is still a coroutine and is suspended.
+proc ::memview::tcl::suspendedActivations {space interp command} {
+    set coroutine [coroutineOf $space $interp $command]
+    if {$coroutine == 0} {
+        return
+    }
     set data [memview::read $space $coroutine tcl::CoroutineData]
     set execEnv [dict get $data eePtr]
     if {[dict get $data stackLevel] == 0

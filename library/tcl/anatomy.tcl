@@ -210,8 +210,8 @@ proc ::memview::tcl::compiledLocals {space proc} {
             damaged proc $proc
         }
         set local [memview::read $space $next tcl::CompiledLocal]
-        dict set local name [memview::read $space [member $space $next tcl::CompiledLocal name] string]
-        dict set locals $next $local
+        set name [memview::read $space [member $space $next tcl::CompiledLocal name] string]
+        dict set locals $next [dict replace $local name $name]
         set next [dict get $local nextPtr]
     }
     return $locals

@@ -21,7 +21,7 @@ proc ::memview::tcl::Stream {space code name} {
     set offset 0
     while {[llength $numbers] < $count} {
         if {![binary scan $bytes @${offset}c number]
-                || ($number == -1 && ![binary scan $bytes @${offset}xI number] )} {
+                || ($number == -1 && ![binary scan $bytes @${offset}xI number])} {
             damaged bytecode [dict get $code codeStart]
         }
         incr offset [expr {[string index $bytes $offset] eq "\xff" ? 5 : 1}]
@@ -77,8 +77,8 @@ proc ::memview::tcl::SourceLine {space interp address sourceOffset} {
     set count [checkedCount [dict get $record nuloc] "table of lines" $locations]
     foreach command [memview::read $space [dict get $record loc] tcl::ECL $count] {
         if {[dict get $command srcOffset] == $sourceOffset} {
-            return [dict create file [sourceFile $space [dict get $record type] [dict get $record path]] \
-                line [memview::read $space [dict get $command line] int]]
+            set file [sourceFile $space [dict get $record type] [dict get $record path]]
+            return [dict create file $file line [memview::read $space [dict get $command line] int]]
         }
     }
 }
@@ -143,7 +143,9 @@ proc ::memview::tcl::Operand {space code offset kind number} {
             return [list [format %+d $number] "to [expr {$offset + $number}]"]
         }
         index {
-            return [list [expr {$number < -1 ? [regsub -- {-0$} end-[expr {-2 - $number}] {}] : $number}]]
+            if {$number < -1} {
+                return [list [endIndex [expr {$number + 2}]]]
+            }
         }
         literal {
             set slot [expr {[dict get $code objArrayPtr] + $number * $wordSize}]
@@ -187,7 +189,8 @@ proc ::memview::tcl::listing {space address opcodes} {
     dict set code localNames [LocalNames $space [dict get $code localCachePtr]]
     foreach command [commandMap $space $code] {
         lassign $command start - offset length
-        lappend headings($start) "# [excerpt $space [expr {[dict get $code source] + $offset}] $length]"
+        set source [expr {[dict get $code source] + $offset}]
+        lappend headings($start) "# [excerpt $space $source $length]"
     }
     set size [checkedCount [dict get $code numCodeBytes] bytecode $address]
     set bytes [memview::read $space [dict get $code codeStart] bytes $size]

@@ -54,8 +54,9 @@ proc ::memview::tcl::MethodOf {space chain proc} {
     set count [checkedCount [dict get $chain numChain] "call chain" [dict get $chain chain]]
     foreach link [memview::read $space [dict get $chain chain] tcl::MInvoke $count] {
         set method [memview::read $space [dict get $link mPtr] tcl::Method]
+        set data [dict get $method clientData]
         try {
-            if {[pointer $space [dict get $method clientData] tcl::ProcedureMethod procPtr] == $proc} {
+            if {[pointer $space $data tcl::ProcedureMethod procPtr] == $proc} {
                 return $method
             }
         } trap {MEMVIEW FAULT} {} {
@@ -163,6 +164,37 @@ proc ::memview::tcl::localVariables {space frame} {
         lappend variables {*}[variables $space [dict get $frame varTablePtr]]
     }
     return $variables
+}
+
+# The name and level of a Var among those of a frame's callers, or nothing.
+proc ::memview::tcl::CallersName {space frame var} {
+    set size [sizeOf $space tcl::Var]
+    for {set level [dict get $frame level]} {$level > 0} {incr level -1} {
+        set frame [memview::read $space [dict get $frame callerVarPtr] tcl::CallFrame]
+        set slot [expr {($var - [dict get $frame compiledLocals]) / $size}]
+        if {$slot >= 0 && $slot < [dict get $frame numCompiledLocals]} {
+            set name [lindex [SlotVariables $space $frame [expr {$slot + 1}]] end-1]
+            return "$name at #[dict get $frame level]"
+        }
+    }
+}
+
+# What each of a call's variables that is a link leads to, by name.
+proc ::memview::tcl::links {space frame} {
+    dict map {name var} [localVariables $space $frame] {
+        set target [dict get [contents $space $var] var]
+        if {$target == $var} {
+            continue
+        }
+        set targetName [variableName $space $target]
+        if {$targetName eq {}} {
+            set targetName [CallersName $space $frame $target]
+        }
+        if {$targetName eq {}} {
+            continue
+        }
+        set targetName
+    }
 }
 
 # The Var that a name stands for in a frame, or 0.

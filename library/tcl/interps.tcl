@@ -37,7 +37,8 @@ proc ::memview::tcl::ownInterp {} {
 # An interpreter's tcl_patchLevel, or nothing. Tcl 8.5 to 8.7 keep their variables alike.
 proc ::memview::tcl::patchLevel {space interp} {
     try {
-        set var [findQualified $space [pointer $space $interp tcl::Interp globalNsPtr] tcl_patchLevel]
+        set global [pointer $space $interp tcl::Interp globalNsPtr]
+        set var [findQualified $space $global tcl_patchLevel]
         if {$var != 0 && [dict get [contents $space $var] kind] eq "scalar"} {
             preview $space [dict get [contents $space $var] value]
         }

@@ -96,12 +96,12 @@ oo::define ::memview::tcl::System {
         set space [my space]
         set anatomy [anatomy $space $address $limit]
         set children [dict get $anatomy children]
+        set fields [concat [HeaderFields $space $address $anatomy] \
+            [RepFields $space $address $anatomy] [lmap child $children {my ChildField $child}]]
         set object [dict create type [dict get $anatomy type] \
             size [expr {[dict get $anatomy size] + [dict get $anatomy storeSize]}] \
             summary [preview $space $address] refcount [dict get $anatomy obj refCount] \
-            fields [concat [HeaderFields $space $address $anatomy] \
-                [RepFields $space $address $anatomy] [lmap child $children {my ChildField $child}]] \
-            omitted [expr {[dict get $anatomy childCount] - [llength $children]}]]
+            fields $fields omitted [expr {[dict get $anatomy childCount] - [llength $children]}]]
         if {[dict exists $anatomy localCache]} {
             dict set object listing [my instructions [dict get $anatomy store]]
         }
@@ -120,7 +120,8 @@ oo::define ::memview::tcl::System {
                 location [member $space $var tcl::Var value]]
         }]
         dict create type array summary "<array of $count>" \
-            fields [lsort -dictionary -index 1 $fields] omitted [expr {$count - [within $count $limit]}]
+            fields [lsort -dictionary -index 1 $fields] \
+            omitted [expr {$count - [within $count $limit]}]
     }
 
     # The table of the array that a reference stands for; 0 if it stands for a value.

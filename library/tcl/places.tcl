@@ -78,7 +78,7 @@ oo::define ::memview::tcl::System {
             return [dict get $where frame detail callFrame]
         }
         if {"-frame" ni [dict get $where given]} {
-            my innermostCall [my PlaceInterp $where]
+            my InnermostCall [my PlaceInterp $where]
         }
     }
 

@@ -109,13 +109,13 @@ proc ::memview::tcl::TreeRows {node margin} {
     if {[dict exists $node repeated]} {
         set details {shown above}
     }
-    set rows [list [list $margin[dict get $node name] [dict get $node type] \
-        [dict get $node refcount] [dict get $node size] [memview::core::hex [dict get $node address]] \
-        [memview::core::oneLine [dict get $node preview] 32] [detailText $details]]]
-    foreach child [dict get $node children] {
+    dict with node {}
+    set rows [list [list $margin$name $type $refcount $size [memview::core::hex $address] \
+        [memview::core::oneLine $preview 32] [detailText $details]]]
+    foreach child $children {
         lappend rows {*}[TreeRows $child "$margin  "]
     }
-    foreach remark [memview::core::leftOut [dict get $node omitted] children] {
+    foreach remark [memview::core::leftOut $omitted children] {
         lappend rows [list "$margin  $remark"]
     }
     return $rows

@@ -13,12 +13,16 @@ oo::class create ::memview::tcl::System {
     # point to, and the version of any that cannot be read.
     variable Tops Stubs Unsupported
 
+    # The job last prepared for.
+    variable Job
+
     constructor {space lang} {
         next $space $lang
         namespace path [list {*}[namespace path] ::memview::tcl]
         set Searched {}
         set Runtimes {}
         set Unsupported {}
+        set Job {}
     }
 
     method present {} {
@@ -50,9 +54,10 @@ oo::class create ::memview::tcl::System {
     }
 
     method prepare {job} {
+        set Job $job
         if {$job in {stack locals}} {
             my Discover
-            my findCoroutines $Tops
+            my FindCoroutines
         } elseif {$job eq "place" && ![dict get [my facts] self]} {
             my DiscoverOnce
         }

@@ -70,6 +70,11 @@ proc ::memview::tcl::Bytes {space array limit} {
     memview::read $space [member $space $array tcl::ByteArray bytes] bytes [within $count $limit]
 }
 
+# An index that is some way from the end, as a script would write it.
+proc ::memview::tcl::endIndex {offset} {
+    string cat end [if {$offset != 0} {format %+lld $offset}]
+}
+
 # The word of a table that an `index` value stands for.
 proc ::memview::tcl::indexWord {space address} {
     set rep [memview::read $space $address tcl::IndexRep]
@@ -113,7 +118,7 @@ proc ::memview::tcl::Assemble {space type rep parts limit} {
         string {Characters $space [dict get $rep ptr1] $limit}
         bytearray {Bytes $space [dict get $rep ptr1] $limit}
         index {indexWord $space [dict get $rep ptr1]}
-        end-offset {regsub {\+0$} [format end%+d [dict get $rep longValue]] {}}
+        end-offset {endIndex [dict get $rep longValue]}
         path {string cat [regsub {/$} [lindex $parts 0] {}] / [lindex $parts 1]}
         parsedVarName {
             string cat [lindex $parts 0] ( [memview::read $space [dict get $rep ptr2] string] )

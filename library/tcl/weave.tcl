@@ -3,7 +3,12 @@
 # Tcl keeps its frames off the C stack. But every evaluation from C goes through a loop,
 # TclNRRunCallbacks, which pops callbacks off a list and runs them, and those callbacks point to
 # the frames. So a native frame of that loop leads, by the callback that it is running, to the
-# frames that it will return to. These procs are given the native frames innermost first.
+# frames that it will return to. What is known of a thread is its weave, a dict of:
+#
+#   natives   Its native frames, innermost first.
+#   loops     The indexes of those that are calls of the loop, outermost first.
+#   owners    For each pointer that a callback carries, the loop that runs or will run it.
+#   running   The same, for only the callbacks that are running.
 
 ::memview::core::require tcl/activity
 
@@ -11,27 +16,63 @@ namespace eval ::memview::tcl {
     # The slot of TclNRRunCallbacks in the table of internal stubs, which never changes.
     variable loopSlot 240
 
+    # The slots that every Tcl 8.6 has in its table of stubs.
+    variable stubSlots 630
+
     # The most of a native frame that is searched for a pointer, in words.
     variable maxFrameWords 512
 }
 
+# The first and last address of Tcl's own code, given the code of its file. If that holds other
+# code too, Tcl's is where the stubs point, but for the few that the linker set apart as seldom run.
+proc ::memview::tcl::runtimeCode {space stubs regions} {
+    variable stubSlots
+    set start [dict get [lindex $regions 0] start]
+    set end [dict get [lindex $regions end] end]
+    set name [lindex [split [dict get [lindex $regions 0] path] /\\] end]
+    if {[regexp -nocase {^(lib)?tcl(sh)?\d} $name]} {
+        return [list $start [expr {$end - 1}]]
+    }
+    set slots [memview::read $space [member $space $stubs tcl::Stubs slots] word $stubSlots]
+    set functions [lsort -integer [lmap function $slots {
+        if {$function < $start || $function >= $end} {
+            continue
+        }
+        set function
+    }]]
+    list [lindex $functions 10] [lindex $functions end]
+}
+
+# Where a native frame's function starts, or 0.
+proc ::memview::tcl::functionStart {native} {
+    if {[dict exists $native detail start] && [dict get $native detail start] ne {}} {
+        return [dict get $native detail start]
+    }
+    return 0
+}
+
 # The address of TclNRRunCallbacks, which a program that has been stripped has no symbol for.
-proc ::memview::tcl::loopAddress {space stubs} {
+proc ::memview::tcl::LoopAddress {space stubs} {
     variable loopSlot
     set table [pointer $space [pointer $space $stubs tcl::Stubs hooks] tcl::StubHooks tclIntStubs]
     set slots [member $space $table tcl::Stubs slots]
     memview::read $space [expr {$slots + $loopSlot * [sizeOf $space word]}] word
 }
 
-proc ::memview::tcl::Registers {native} {
-    if {[dict exists $native detail registers]} {
-        dict values [dict get $native detail registers]
+# What a native frame has in the registers that calls preserve, which are those known in its caller.
+proc ::memview::tcl::Registers {natives index} {
+    set native [lindex $natives $index]
+    set caller [lindex $natives $index+1]
+    if {[dict exists $native detail registers] && [dict exists $caller detail registers]} {
+        set preserved [dict keys [dict get $caller detail registers]]
+        dict values [dict filter [dict get $native detail registers] key {*}$preserved]
     }
 }
 
 # The words that a native frame has on the stack, from the lowest.
-proc ::memview::tcl::Slots {space native} {
+proc ::memview::tcl::Slots {space natives index} {
     variable maxFrameWords
+    set native [lindex $natives $index]
     if {![dict exists $native detail cfa] || [dict get $native detail cfa] eq {}} {
         return
     }
@@ -42,16 +83,8 @@ proc ::memview::tcl::Slots {space native} {
     } trap {MEMVIEW FAULT} {} {}
 }
 
-# The indexes of the native frames that are calls of the loop, outermost first.
-proc ::memview::tcl::loopIndexes {natives loop} {
-    set index -1
-    lreverse [lmap native $natives {
-        incr index
-        if {![dict exists $native detail start] || [dict get $native detail start] ne $loop} {
-            continue
-        }
-        set index
-    }]
+proc ::memview::tcl::Words {space natives index} {
+    concat [Registers $natives $index] [Slots $space $natives $index]
 }
 
 # The tcl::NRE_callback at an address, if it starts as one does: with the address of code.
@@ -69,46 +102,50 @@ proc ::memview::tcl::CallbackAt {space address code} {
     }
 }
 
-# The callbacks that a call of the loop has in hand, by address: the one that it is running, and
-# the one at which it will stop. Only code built without optimisation keeps them on the stack.
-proc ::memview::tcl::HeldCallbacks {space native code seen} {
-    foreach source {{Registers $native} {Slots $space $native}} {
-        set held {}
-        foreach word [try $source] {
-            if {![dict exists $seen $word]
-                    && [dict size [set callback [CallbackAt $space $word $code]]]} {
-                dict set held $word $callback
-            }
-        }
-        if {[dict size $held]} {
-            return $held
+# The callbacks that some words point to, by address, but for those already seen.
+proc ::memview::tcl::NewCallbacks {space words code seen} {
+    set callbacks {}
+    foreach word $words {
+        if {![dict exists $seen $word] && [dict size [set found [CallbackAt $space $word $code]]]} {
+            lappend callbacks $word $found
         }
     }
+    return $callbacks
 }
 
-# Returns two dicts. For each pointer that a callback carries, `owners` has the index of the call
-# of the loop that it belongs to, and `running` has it too if that is running the callback.
-# `code` is the start and end of each region of code.
-proc ::memview::tcl::traceCallbacks {space natives loops code} {
-    set owners {}
-    set running {}
+# The weave of a thread's native frames. `code` is the start and end of each region of code.
+proc ::memview::tcl::startWeave {space natives stubs code} {
+    set starts [lmap native $natives {functionStart $native}]
+    set loops [lreverse [lsearch -all -exact $starts [LoopAddress $space $stubs]]]
+    set weave [dict create natives $natives loops $loops owners {} running {}]
     set seen {}
-    foreach index $loops {
-        dict for {address callback} [HeldCallbacks $space [lindex $natives $index] $code $seen] {
-            dict set running [lindex [dict get $callback data] 0] $index
-            while {[dict size $callback] && ![dict exists $seen $address]} {
-                dict set seen $address {}
-                foreach word [lrange [dict get $callback data] 0 1] {
-                    if {![dict exists $owners $word]} {
-                        dict set owners $word $index
-                    }
-                }
-                set address [dict get $callback nextPtr]
-                set callback [CallbackAt $space $address $code]
-            }
+    foreach loop $loops {
+        # Only code that was built without optimisation keeps its callback on the stack.
+        set held [NewCallbacks $space [Registers $natives $loop] $code $seen]
+        if {![llength $held]} {
+            set held [NewCallbacks $space [Slots $space $natives $loop] $code $seen]
+        }
+        foreach {address callback} $held {
+            dict set weave running [lindex [dict get $callback data] 0] $loop
+            FollowCallbacks $space $address $code $loop weave seen
         }
     }
-    dict create owners $owners running $running
+    return $weave
+}
+
+# Gives a loop the callbacks from an address down to those of the loops outside it.
+proc ::memview::tcl::FollowCallbacks {space address code loop weaveName seenName} {
+    upvar 1 $weaveName weave $seenName seen
+    while {$address != 0 && ![dict exists $seen $address]
+            && [dict size [set callback [CallbackAt $space $address $code]]]} {
+        dict set seen $address {}
+        foreach word [lrange [dict get $callback data] 0 1] {
+            if {![dict exists $weave owners $word]} {
+                dict set weave owners $word $loop
+            }
+        }
+        set address [dict get $callback nextPtr]
+    }
 }
 
 # What a callback would know an activation by: bytecode's TEBCdata, or else the CmdFrame.
@@ -120,25 +157,17 @@ proc ::memview::tcl::Handle {space activation} {
     expr {$address - [memview::offsetof $space tcl::TEBCdata cmdFrame]}
 }
 
-# The words that a native frame would keep across a call: in the registers that its caller knows
-# too, which are those that calls preserve, and then on the stack.
-proc ::memview::tcl::KeptWords {space native caller} {
-    set preserved [dict keys [dict get $caller detail registers]]
-    concat [dict values [dict filter [dict get $native detail registers] key {*}$preserved]] \
-        [Slots $space $native]
-}
-
 # The pc of bytecode that is not linked. It is only in the native frame that the loop has called
 # to run it, as the word that points into the code. Nothing if it is just starting or ending.
-proc ::memview::tcl::runningPc {space activation natives trace} {
+proc ::memview::tcl::runningPc {space activation weave} {
     set handle [Handle $space $activation]
-    if {![dict exists $trace running $handle] || [dict get $trace running $handle] == 0} {
+    if {![dict exists $weave running $handle] || [dict get $weave running $handle] == 0} {
         return
     }
-    set loop [dict get $trace running $handle]
     set code [memview::read $space [dict get $activation cmdFrame data codePtr] tcl::ByteCode]
     set start [dict get $code codeStart]
-    set words [KeptWords $space [lindex $natives $loop-1] [lindex $natives $loop]]
+    set callee [expr {[dict get $weave running $handle] - 1}]
+    set words [Words $space [dict get $weave natives] $callee]
     foreach word $words {
         if {$word > $start && $word < $start + [dict get $code numCodeBytes]} {
             return $word
@@ -149,18 +178,18 @@ proc ::memview::tcl::runningPc {space activation natives trace} {
     lsearch -inline -exact $words $start
 }
 
-# The call of the loop that runs the current command of a script that is not compiled. No
-# callback points to its frame, but the function that called the loop does. That is the next
-# native frame, or the one after, which Tcl_EvalObjv is in between if it made no tail call.
-proc ::memview::tcl::EvaluatorLoop {space activation natives loops outer} {
-    foreach index $loops {
-        if {$index >= $outer} {
-            continue
-        }
-        foreach native [lrange $natives $index+1 $index+2] {
-            if {[dict exists $native runtime] && [dict get $activation address] in
-                    [concat [Registers $native] [Slots $space $native]]} {
-                return $index
+# The loop, inside the native frame at an index, that runs the current command of a script that is
+# not compiled. No callback points to its frame, but the function that called the loop does,
+# directly or through Tcl_EvalObjv.
+proc ::memview::tcl::EvaluatorLoop {space activation weave outer} {
+    dict with weave {}
+    set first [expr {[lsearch -bisect -integer -decreasing $loops $outer] + 1}]
+    for {set i $first} {$i < [llength $loops]} {incr i} {
+        set loop [lindex $loops $i]
+        foreach index [list [expr {$loop + 1}] [expr {$loop + 2}]] {
+            if {[dict exists [lindex $natives $index] runtime]
+                    && [dict get $activation address] in [Words $space $natives $index]} {
+                return $loop
             }
         }
     }
@@ -168,22 +197,33 @@ proc ::memview::tcl::EvaluatorLoop {space activation natives loops outer} {
 
 # For each of one interpreter's activations, the index of the native frame that it goes before.
 # One that nothing points to goes with the one inside it, or else where the thread last entered Tcl.
-proc ::memview::tcl::placeActivations {space activations natives loops trace} {
-    set outer [llength $natives]
+proc ::memview::tcl::placeActivations {space activations weave} {
+    set outer [llength [dict get $weave natives]]
     set places [lmap activation [lreverse $activations] {
         set handle [Handle $space $activation]
-        if {[dict exists $trace owners $handle]} {
-            set outer [expr {min($outer, [dict get $trace owners $handle])}]
+        if {[dict exists $weave owners $handle]} {
+            set outer [expr {min($outer, [dict get $weave owners $handle])}]
         } elseif {![runsBytecode [dict get $activation cmdFrame]]
-                && [set index [EvaluatorLoop $space $activation $natives $loops $outer]] ne {}} {
-            set outer $index
-        } else {
-            list
+                && [set loop [EvaluatorLoop $space $activation $weave $outer]] ne {}} {
+            set outer $loop
         }
     }]
-    set inner [lsearch -exact [lmap native $natives {dict exists $native runtime}] 1]
+    set inner [lsearch [lmap native [dict get $weave natives] {dict exists $native runtime}] 1]
     set inner [expr {$inner < 0 ? $outer : min($inner, $outer)}]
     lmap place [lreverse $places] {
         set inner [expr {$place eq {} ? $inner : $place}]
     }
+}
+
+# All the frames, given lists of Tcl's under the index of the native frame that they go before.
+proc ::memview::tcl::finishWeave {weave placed} {
+    set natives [dict get $weave natives]
+    set frames {}
+    for {set index 0} {$index <= [llength $natives]} {incr index} {
+        if {[dict exists $placed $index]} {
+            lappend frames {*}[dict get $placed $index]
+        }
+        lappend frames {*}[lrange $natives $index $index]
+    }
+    return $frames
 }
