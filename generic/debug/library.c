@@ -53,7 +53,8 @@ static bool
 IsWanted(const MvSection *sectionPtr)
 {
     static const char *const prefixes[] = {".debug_info", ".debug_types", ".debug_abbrev",
-                                           ".debug_str",  ".debug_line",  ".debug_addr"};
+                                           ".debug_str",  ".debug_line",  ".debug_addr",
+                                           ".debug_macro"};
 
     for (size_t i = 0; i < MV_COUNT(prefixes); i++) {
         if (strncmp(sectionPtr->name, prefixes[i], strlen(prefixes[i])) == 0) {

@@ -143,7 +143,7 @@ TakeFix(const MvFixHeader *headerPtr, MvModule *modulePtr)
     modulePtr->path = MvArenaString(&modulePtr->spacePtr->arena, name);
     modulePtr->serial = headerPtr->serial;
     modulePtr->owner = headerPtr->owner;
-    modulePtr->region.end = MIN(modulePtr->region.end, modulePtr->start + headerPtr->imageSize);
+    modulePtr->region.end = modulePtr->start + headerPtr->imageSize;
     return modulePtr->path != NULL;
 }
 

@@ -11,9 +11,13 @@
 /* How many symbols may start inside a larger one before it is overlooked. */
 #define MAX_NESTED 16
 
+/* Sorting costs as much as this many scans, which is more than a backtrace makes. */
+#define SEARCHES_BEFORE_SORTING 64
+
 typedef struct MvSymbols {
     MV_ARRAY(MvSymbol) all;
-    MV_ARRAY(const MvSymbol *) byAddress; /* Made on first use. */
+    MV_ARRAY(const MvSymbol *) byAddress;
+    uint64_t searches;
     MvArena names;
 } Symbols;
 
@@ -199,21 +203,25 @@ IsBetterName(const MvSymbol *symbolPtr, const MvSymbol *bestPtr)
                                           : strlen(symbolPtr->name) < strlen(bestPtr->name);
 }
 
-const MvSymbol *
-MvSymbolAt(MvModule *modulePtr, MvAddress address)
+static const MvSymbol *
+Prefer(const MvSymbol *symbolPtr, const MvSymbol *bestPtr, MvAddress address)
 {
-    size_t low = 0, high;
+    bool holds = address - symbolPtr->address < symbolPtr->size || address == symbolPtr->address;
 
-    if (modulePtr == NULL || MvModuleSymbols(modulePtr, &high) == NULL) {
-        return NULL;
-    }
-    if (modulePtr->symbolsPtr->byAddress.count == 0) {
-        SortByAddress(modulePtr->symbolsPtr);
-    }
-    const MvSymbol **sorted = modulePtr->symbolsPtr->byAddress.items;
+    return holds && symbolPtr->type != STT_TLS &&
+                   (bestPtr == NULL || IsBetterName(symbolPtr, bestPtr))
+               ? symbolPtr
+               : bestPtr;
+}
+
+static const MvSymbol *
+SearchSorted(const Symbols *symbolsPtr, MvAddress address)
+{
+    const MvSymbol **sorted = symbolsPtr->byAddress.items;
     const MvSymbol *bestPtr = NULL;
+    size_t low = 0;
 
-    for (high = modulePtr->symbolsPtr->byAddress.count; low < high;) {
+    for (size_t high = symbolsPtr->byAddress.count; low < high;) {
         size_t middle = (low + high) / 2;
 
         if (sorted[middle]->address <= address) {
@@ -223,12 +231,29 @@ MvSymbolAt(MvModule *modulePtr, MvAddress address)
         }
     }
     for (size_t i = low; i-- > 0 && low - i <= MAX_NESTED;) {
-        bool holds =
-            address - sorted[i]->address < sorted[i]->size || address == sorted[i]->address;
+        bestPtr = Prefer(sorted[i], bestPtr, address);
+    }
+    return bestPtr;
+}
 
-        if (holds && (bestPtr == NULL || IsBetterName(sorted[i], bestPtr))) {
-            bestPtr = sorted[i];
-        }
+const MvSymbol *
+MvSymbolAt(MvModule *modulePtr, MvAddress address)
+{
+    size_t count;
+    const MvSymbol *symbols = modulePtr == NULL ? NULL : MvModuleSymbols(modulePtr, &count);
+    const MvSymbol *bestPtr = NULL;
+
+    if (symbols == NULL) {
+        return NULL;
+    }
+    if (++modulePtr->symbolsPtr->searches == SEARCHES_BEFORE_SORTING) {
+        SortByAddress(modulePtr->symbolsPtr);
+    }
+    if (modulePtr->symbolsPtr->byAddress.count > 0) {
+        return SearchSorted(modulePtr->symbolsPtr, address);
+    }
+    for (size_t i = 0; i < count; i++) {
+        bestPtr = Prefer(&symbols[i], bestPtr, address);
     }
     return bestPtr;
 }

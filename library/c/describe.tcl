@@ -16,8 +16,8 @@ proc ::memview::c::FieldContents {space reference} {
         return [dict create target $reference]
     }
     if {$kind eq "float"} {
-        set type [dict get [dict merge [list $size {}] {4 u32 8 u64}] $size]
-        return [if {$type ne {}} {dict create raw [value $space [dict replace $reference type $type]]}]
+        set word [dict replace $reference type u[expr {8 * $size}]]
+        return [if {$size <= 8} {dict create raw [value $space $word]}]
     }
     set bits [dict get [dict merge [list bitsize [expr {8 * $size}]] $reference] bitsize]
     set raw [expr {[number $space $reference] % 2**$bits}]
@@ -96,8 +96,8 @@ proc ::memview::c::Code {system address} {
         return {size {}}
     }
     set size [expr {[dict get $symbol address] + [dict get $symbol size] - $address}]
-    set instructions [memview::disassemble [$system space] $address [expr {min($size, $maxCodeSize)}]]
-    dict create size $size listing [lmap instruction $instructions {Instruction $system $instruction}]
+    set rows [memview::disassemble [$system space] $address [expr {min($size, $maxCodeSize)}]]
+    dict create size $size listing [lmap row $rows {Instruction $system $row}]
 }
 
 proc ::memview::c::describe {system reference limit} {

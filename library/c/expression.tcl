@@ -7,7 +7,8 @@ namespace eval ::memview::c {
     variable maxNesting 64
 
     variable tokenPattern {(?x)
-        (?: '[^']+' :: | [\w+-]+ \. (?:c|cc|cpp|cxx|h) :: )? [[:alpha:]_$][\w$]* (?: :: [[:alpha:]_][\w$]* )*
+        (?: '[^']+' :: | [\w+-]+ \. (?:c|cc|cpp|cxx|h) :: )?
+            [[:alpha:]_$][\w$]* (?: :: [[:alpha:]_][\w$]* )*
         | \d [\w.]* | '[^\\']' | -> | \S
     }
 
@@ -137,8 +138,8 @@ oo::class create ::memview::c::Parser {
         if {[regexp {^'(.)'$} $token -> character]} {
             return [scan $character %c]
         }
-        if {[regexp -nocase {^(?:0x([\da-f]+)|(0[\da-f]{7}|0[\da-f]{15}))[ul]*$} $token -> hex padded]} {
-            return [scan $hex$padded %llx]
+        if {[regexp -nocase {^(0x[\da-f]+|0[\da-f]{7}|0[\da-f]{15})[ul]*$} $token -> hex]} {
+            return [scan $hex %llx]
         }
         if {[regexp -nocase {^(0[0-7]*|[1-9]\d*)[ul]*$} $token -> digits]} {
             return [scan $digits [expr {[string match 0* $digits] ? "%llo" : "%lld"}]]
@@ -238,7 +239,7 @@ oo::class create ::memview::c::Parser {
     }
 }
 
-# Tcl's names start with ::, and Lisp's have a quote, earmuffs, or a package before a hyphen or star.
+# Tcl's names start with ::. Lisp's have a quote, earmuffs, or a package that C cannot spell.
 proc ::memview::c::IsForeign {text} {
     regexp {^::|^#|^'[^']*$|^[*+][^\s()]+[*+]$|^[\w-]+::?[^\s()]*[*+%]|^\w+-[\w-]+:} $text
 }

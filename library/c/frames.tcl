@@ -4,15 +4,16 @@ namespace eval ::memview::c {
     # The C library is in nearly every stack, and its debug file takes longer to inflate than the
     # rest of a backtrace takes. So it is read only for locals. Its inlined calls are never frames,
     # or a frame's index would depend on -locals.
-    variable systemLibrary {/(libc|libpthread|ld-linux[\w-]*|ld)(-[\d.]+)?\.so[.\d]*( \(deleted\))?$}
+    variable systemLibraries {libc.so* libc-2.* libpthread* ld-linux* ld-2.*}
 
     # The depth of inlining that stands for the function which was really called.
     variable outermost 1000
 }
 
 proc ::memview::c::isSystemLibrary {path} {
-    variable systemLibrary
-    regexp $systemLibrary $path
+    variable systemLibraries
+    set name [lindex [split $path /] end]
+    expr {1 in [lmap pattern $systemLibraries {string match $pattern $name}]}
 }
 
 # Opens the DWARF that a job is sure to need, so that the target is not stopped meanwhile.
@@ -46,7 +47,10 @@ proc ::memview::c::CallsAt {space frame withLibrary} {
     if {[isSystemLibrary [dict get $frame module]]} {
         set call [if {$withLibrary} {lindex [memview::lines $space $address] end}]
         set name [SymbolName $space $address]
-        return [list [if {$name eq {}} {set call} else {dict replace $call function $name}] $outermost]
+        if {$name ne {}} {
+            dict set call function $name
+        }
+        return [list $call $outermost]
     }
     set calls [memview::lines $space $address]
     set last [lindex $calls end]

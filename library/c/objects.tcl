@@ -81,7 +81,8 @@ proc ::memview::c::part {reference member} {
         return [dict replace $part error [dict get $reference error]]
     }
     if {[dict exists $reference address]} {
-        return [dict replace $part address [expr {([dict get $reference address] + $offset) % 2**64}]]
+        set address [expr {([dict get $reference address] + $offset) % 2**64}]
+        return [dict replace $part address $address]
     }
     foreach key {bytes missing} {
         set size [string length [dict get $reference $key]]

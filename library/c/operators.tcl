@@ -56,9 +56,10 @@ proc ::memview::c::select {space reference name} {
         }
     }
     check $reference
-    set names [lmap member [lrange $members 0 11] {dict get $member name}]
-    throw {MEMVIEW NOTFOUND} "[spelling $space [dict get $reference type]] has no member\
-        \"$name\"[if {[llength $names]} {string cat {: it has } [join $names {, }]}][if {[llength $members] > 12} {string cat {, ...}}]"
+    set names [join [lmap member $members {dict get $member name}] ", "]
+    set choices [if {$names ne {}} {regsub {^(.{200}).+} ": it has $names" {\1...}}]
+    throw {MEMVIEW NOTFOUND} \
+        "[spelling $space [dict get $reference type]] has no member \"$name\"$choices"
 }
 
 proc ::memview::c::addressOf {space reference} {
@@ -104,7 +105,8 @@ proc ::memview::c::cast {space type reference} {
     }
     set range [expr {2 ** (8 * [dict get $info size])}]
     set number [expr {$kind eq "boolean" ? $number != 0 : entier($number) % $range}]
-    computed $type [expr {[dict get $info signed] && $number >= $range / 2 ? $number - $range : $number}]
+    set negative [expr {[dict get $info signed] && $number >= $range / 2}]
+    computed $type [expr {$negative ? $number - $range : $number}]
 }
 
 # OBJECT@COUNT, as in gdb: an array of which the object is the first element.

@@ -125,7 +125,9 @@ proc ::memview::c::Summary {system reference room} {
     check $reference
     set info [underlying $space [dict get $reference type]]
     set kind [dict get $info kind]
-    if {$kind in {struct union array} && [dict exists $reference address] && [dict get $info size]} {
+    if {$kind in {struct union array} && [dict get $info size] > 0
+            && [dict exists $reference address]} {
+        # One fault says more than a fault for each member.
         memview::read $space [dict get $reference address] u8
     }
     switch $kind {
