@@ -74,8 +74,19 @@ apply {{} {
     foreach index [lsort [glob -directory $root */index.tcl]] {
         source -encoding utf-8 $index
     }
+    foreach name {modules symbol unwind lines variables lookup disassemble} {
+        if {[namespace which ::memview::$name] eq {}} {
+            interp alias {} ::memview::$name {} ::memview::core::NeedsNative $name
+            AddSubcommand ::memview $name ::memview::$name
+        }
+    }
     namespace ensemble configure ::memview -unknown ::memview::core::UnknownSubcommand
 } ::memview::core}
+
+# Stands in for a command that is not built on this platform.
+proc ::memview::core::NeedsNative {name args} {
+    throw {MEMVIEW UNSUPPORTED} "$name needs ELF or DWARF, which memview reads only on Linux"
+}
 
 proc ::memview::core::UnknownSubcommand {ensemble word args} {
     require core/options

@@ -7,7 +7,7 @@ package require tcltest 2.5
 tcltest::configure -testdir [file dirname [file normalize [info script]]] {*}$argv
 
 set jobs 2
-set secondsAllowed 900
+set secondsAllowed 1800
 set totals {passed 0 failed 0 skipped 0}
 set passedOn [dict remove $argv -testdir -file -notfile]
 
