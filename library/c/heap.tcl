@@ -27,7 +27,7 @@ oo::class create ::memview::c::Heap {
 
     method heapObjects {job} {
         if {[llength [my threads]]} {
-            memview::core::require c/malloc
+            memview::core::require c/chunks
             memview::c::addMallocBlocks [my space] [my lang] [dict get [my facts] wordsize]
         }
         next $job
@@ -37,6 +37,15 @@ oo::class create ::memview::c::Heap {
         memview::core::require c/ambiguous
         memview::c::addAmbiguousRoots [my space] [my lang] [my facts] [my threads]
         next
+    }
+
+    method whatis {word} {
+        set meaning [next $word]
+        if {[dict size $meaning] || ![llength [my threads]]} {
+            return $meaning
+        }
+        memview::core::require c/blocks
+        memview::c::blockMeaning [self] $word
     }
 
     # The reference of a block that has no type gives its size as `block`.

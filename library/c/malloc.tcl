@@ -1,4 +1,4 @@
-# Finding glibc's arenas and heaps without debug symbols. [memview::chunks] walks them.
+# Finding glibc's arenas and heaps without debug symbols.
 
 namespace eval ::memview::c {
     # The newest release whose arenas and thread caches are known.
@@ -32,7 +32,7 @@ apply {{} {
 }}
 
 # The module that holds glibc: its shared library, or else a program that is linked statically.
-proc ::memview::c::GlibcModule {modules} {
+proc ::memview::c::glibcModule {modules} {
     foreach module $modules {
         if {[regexp {/libc(\.so\.6|-2\.[\d.]+so)( \(deleted\))?$} [dict get $module path]]} {
             return $module
@@ -41,14 +41,14 @@ proc ::memview::c::GlibcModule {modules} {
     lindex $modules 0
 }
 
-proc ::memview::c::SymbolIn {space module name} {
+proc ::memview::c::symbolIn {space module name} {
     try {
         memview::symbol $space $name [dict get $module start]
     } trap MEMVIEW {} {}
 }
 
 proc ::memview::c::mallocAddress {space} {
-    set symbol [SymbolIn $space [GlibcModule [memview::modules $space]] malloc]
+    set symbol [symbolIn $space [glibcModule [memview::modules $space]] malloc]
     if {[dict size $symbol]} {
         dict get $symbol address
     }
@@ -63,18 +63,6 @@ proc ::memview::c::isInMalloc {space malloc pc} {
     set symbol [memview::symbol $space $pc]
     expr {![dict size $symbol]
           || [regexp {alloc|free|memalign|chunk|tcache|trim|heap} [dict get $symbol name]]}
-}
-
-# The name of a module that has a malloc to use in place of glibc's, if any. Old loaders have one
-# for their own start.
-proc ::memview::c::OtherAllocator {space modules glibc} {
-    foreach module $modules {
-        set name [lindex [split [dict get $module path] /] end]
-        if {$module ne $glibc && ![string match ld-* $name]
-            && [dict size [SymbolIn $space $module malloc]]} {
-            return $name
-        }
-    }
 }
 
 proc ::memview::c::Segments {module kinds} {
@@ -162,21 +150,9 @@ proc ::memview::c::FindArenas {space module wordSize} {
     throw {MEMVIEW UNSUPPORTED} "glibc's arenas were not found, so the allocator is not known"
 }
 
-# Counts an arena's top chunk, which should reach a known end, as free.
-proc ::memview::c::TakeTop {space lang top end} {
-    variable chunkFlags
-    set sizeWord [dict get [memview::read $space $top glibc::Chunk] size]
-    if {$top + ($sizeWord & ~$chunkFlags) != $end} {
-        memview::graph $space gap $lang [format "corrupt chunk at 0x%llx, the top of a heap: its\
-            size is 0x%llx; the block before it may have overflowed" $top $sizeWord]
-    }
-    memview::graph $space pool $lang "free malloc chunks" 1 [expr {$end - $top}]
-}
-
 # The main heap ends with its top chunk, on a page. If that is damaged, its region must serve.
-proc ::memview::c::MainHeap {space lang arena regions} {
+proc ::memview::c::MainHeap {space arena regions} {
     variable noncontiguousFlag
-    variable chunkFlags
     variable pageSize
     dict with arena {}
     if {$system_mem == 0} {
@@ -185,7 +161,7 @@ proc ::memview::c::MainHeap {space lang arena regions} {
     if {$flags & $noncontiguousFlag} {
         throw {MEMVIEW UNSUPPORTED} "malloc's main heap is in pieces, as when brk has failed"
     }
-    set size [expr {[dict get [memview::read $space $top glibc::Chunk] size] & ~$chunkFlags}]
+    set size [chunkSize $space $top]
     set end [expr {$top + $size}]
     if {$end % $pageSize != 0 || $size == 0 || $size > $system_mem} {
         foreach region $regions {
@@ -194,12 +170,12 @@ proc ::memview::c::MainHeap {space lang arena regions} {
             }
         }
     }
-    TakeTop $space $lang $top $end
-    list [expr {max(0, $end - $system_mem)}] $top $end
+    set start [expr {max(0, $end - $system_mem)}]
+    list [dict create base $top limit $end start $start top $top end $end]
 }
 
 # The heaps of another arena, from its newest to the one that holds the arena itself.
-proc ::memview::c::ThreadHeaps {space lang address arena arenaSize wordSize} {
+proc ::memview::c::ThreadHeaps {space address arena arenaSize wordSize} {
     variable heapAlignment
     set alignment [dict get $heapAlignment $wordSize]
     set headerSize [expr {$address % $alignment}]
@@ -215,52 +191,34 @@ proc ::memview::c::ThreadHeaps {space lang address arena arenaSize wordSize} {
         set end [expr {$base + [dict get $heap size]}]
         set start [expr {$base + $headerSize == $address ? $address + $arenaSize
                                                          : $base + $headerSize}]
-        if {$top != 0} {
-            TakeTop $space $lang $top $end
-        }
-        memview::graph $space reserve $base [expr {$base + $alignment}]
-        lappend heaps $start $top $end
+        lappend heaps [dict create base $base limit [expr {$base + $alignment}] \
+            start $start top $top end $end]
         set top 0
     }
     return $heaps
 }
 
-# The stretches of nameless memory, in which large blocks have mappings of their own.
-proc ::memview::c::MappedAreas {regions} {
-    set areas {}
-    foreach region $regions {
-        dict with region {}
-        if {$kind ni {anonymous reserved stack} || $path ne {}} {
-            continue
-        }
-        if {[lindex $areas end] eq $start} {
-            lset areas end $end
-        } else {
-            lappend areas $start $end
-        }
-    }
-    return $areas
-}
-
-proc ::memview::c::addMallocBlocks {space lang wordSize} {
-    set modules [memview::modules $space]
-    set glibc [GlibcModule $modules]
-    set other [OtherAllocator $space $modules $glibc]
-    if {$other ne {}} {
-        throw {MEMVIEW UNSUPPORTED} \
-            "the allocator in $other is not known, so its blocks are left out"
-    }
+# What is known of malloc: `module`, the address and the size of the main `arena`, all `fastBins`,
+# and `heaps`. A heap has the `start`, `top` (0 for none) and `end` of its chunks; from its `base`
+# to its `limit`, memory is certainly malloc's.
+proc ::memview::c::surveyMalloc {space wordSize regions} {
+    set glibc [glibcModule [memview::modules $space]]
     CheckGlibcVersion $space $glibc
     lassign [FindArenas $space $glibc $wordSize] arenas arenaSize
-    set regions [memview::regions $space -format dict]
-    set heaps [MainHeap $space $lang [lindex $arenas 1] $regions]
+    set heaps [MainHeap $space [lindex $arenas 1] $regions]
     dict for {address arena} [lrange $arenas 2 end] {
-        lappend heaps {*}[ThreadHeaps $space $lang $address $arena $arenaSize $wordSize]
+        lappend heaps {*}[ThreadHeaps $space $address $arena $arenaSize $wordSize]
     }
-    memview::graph $space reserve [lindex $arenas 0] [expr {[lindex $arenas 0] + $arenaSize}]
+    dict create module $glibc arena [list [lindex $arenas 0] $arenaSize] heaps $heaps \
+        fastBins [concat {*}[lmap arena [dict values $arenas] {dict get $arena fastbinsY}]]
+}
 
-    # The release that began to mask the links of free lists brought this complaint with it.
-    set masked [llength [FindText $space $glibc "unaligned fastbin chunk"]]
-    set fastBins [concat {*}[lmap arena [dict values $arenas] {dict get $arena fastbinsY}]]
-    memview::chunks $space $lang $heaps [MappedAreas $regions] $fastBins $masked
+# The release that began to mask the links of free lists brought this complaint with it.
+proc ::memview::c::masksLinks {space survey} {
+    llength [FindText $space [dict get $survey module] "unaligned fastbin chunk"]
+}
+
+proc ::memview::c::chunkSize {space chunk} {
+    variable chunkFlags
+    expr {[dict get [memview::read $space $chunk glibc::Chunk] size] & ~$chunkFlags}
 }

@@ -20,8 +20,8 @@ namespace eval ::memview::heap {
 "strings":[@STRINGS@]}}
 
     # What keeps a picture legible: how many retainers, how many types under each, and the least
-    # share of its retainer that a type must have.
-    variable picture {retainers 10 types 4 share 0.02}
+    # share of what is above it that either must have.
+    variable picture {retainers 10 types 4 share 0.01}
 }
 
 proc ::memview::heap::WriteSnapshot {space langs channel} {
@@ -99,6 +99,9 @@ proc ::memview::heap::WriteDot {space langs channel} {
     set wanted [dict get $picture retainers]
     set rows [retainers $space $langs $wanted]
     set heapBytes [total $rows retained]
+    set wanted [llength [lmap row [lrange $rows 0 $wanted-1] {
+        expr {[dict get $row retained] >= $heapBytes * [dict get $picture share] ? 1 : [break]}
+    }]]
     set rest [lrange $rows $wanted end]
     set lines [list {rankdir=LR; nodesep=0.2;} \
         {node [shape=box, style="filled,rounded", fillcolor=white, fontname=Helvetica];} \
