@@ -65,6 +65,16 @@ NewTypeRowObj(const MvNodeType *typePtr)
 }
 
 static Tcl_Obj *
+NewTypeObj(const MvNodeType *typePtr)
+{
+    Tcl_Obj *rowObj = NewTypeRowObj(typePtr);
+    bool traced = typePtr->linked || typePtr->edges != NULL || (typePtr->flags & MV_NODE_SCANNED);
+
+    MvPut(rowObj, "traced", Tcl_NewBooleanObj(traced));
+    return rowObj;
+}
+
+static Tcl_Obj *
 NewPoolObj(const MvPool *poolPtr)
 {
     Tcl_Obj *rowObj = Tcl_NewDictObj();
@@ -100,7 +110,7 @@ AboutCmd(MvCall *callPtr)
     Tcl_Obj *typesObj = Tcl_NewObj(), *poolsObj = Tcl_NewObj(), *gapsObj = Tcl_NewObj();
 
     for (size_t i = 0; i < graphPtr->types.count; i++) {
-        Tcl_ListObjAppendElement(NULL, typesObj, NewTypeRowObj(graphPtr->types.items[i]));
+        Tcl_ListObjAppendElement(NULL, typesObj, NewTypeObj(graphPtr->types.items[i]));
     }
     for (size_t i = 0; i < graphPtr->pools.count; i++) {
         Tcl_ListObjAppendElement(NULL, poolsObj, NewPoolObj(&graphPtr->pools.items[i]));

@@ -16,7 +16,8 @@ MvNodeAddEdge(MvGraph *graphPtr, MvNode node, MvAddress target, unsigned flags, 
     uint32_t added = (uint32_t)graphPtr->edges.count;
     MvStoredEdge edge = {target, added, MvGraphKeepText(graphPtr, name), flags};
 
-    if (!MvGraphExpect(graphPtr, added < UINT32_MAX && MvScratchAppend(&graphPtr->edges, edge))) {
+    if (node == MV_NO_NODE ||
+        !MvGraphExpect(graphPtr, added < UINT32_MAX && MvScratchAppend(&graphPtr->edges, edge))) {
         return;
     }
     if (notesPtr->lastEdge != 0) {
@@ -26,6 +27,7 @@ MvNodeAddEdge(MvGraph *graphPtr, MvNode node, MvAddress target, unsigned flags, 
         edges[notesPtr->lastEdge].next = added;
     }
     notesPtr->lastEdge = added;
+    graphPtr->types.items[MvRecordOf(graphPtr, node)->type]->linked = true;
     MvRecordOf(graphPtr, node)->marks |= MV_HAS_NOTES;
 }
 

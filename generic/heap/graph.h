@@ -44,6 +44,7 @@ struct MvNodeType {
     const char *lang, *name;
     unsigned flags;
     uint32_t id;
+    bool linked; /* One of its nodes is a root, or has a stored edge. */
 
     void *data;   /* Must last as long as the space: keep it in an MvSpaceState. */
     unsigned tag; /* Added to a node's address wherever a user sees it. */

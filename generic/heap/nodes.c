@@ -49,6 +49,7 @@ MvGraphAddRoot(MvGraph *graphPtr, const MvNodeType *typePtr, const char *name, M
 
     if (node != MV_NO_NODE && MvGraphExpect(graphPtr, MvScratchAppend(&graphPtr->roots, node))) {
         MvRecordOf(graphPtr, node)->marks = MV_IS_ROOT;
+        graphPtr->types.items[typePtr->id]->linked = true;
         MvNodeSetName(graphPtr, node, name);
     }
     return node;

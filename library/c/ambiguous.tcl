@@ -128,7 +128,9 @@ proc ::memview::c::addAmbiguousRoots {space lang facts threads} {
                 lappend mappings [list $kind [expr {$from eq $guardEnd}] $from $to]
             }
         }
-        set guardEnd [expr {$kind eq "reserved" ? $end : {}}]
+
+        # In gcore's cores a guard page is readable.
+        set guardEnd [expr {$path eq {} && ![string match ?w? $permissions] ? $end : {}}]
     }
     dict for {path ranges} $data {
         AddData $space $lang $facts $path $ranges

@@ -33,8 +33,8 @@ proc ::memview::heap::Leaks {space options} {
     set rows [totals $space lost $langs]
     set answer [firstRows $rows $options]
     dict set answer result [lmap row [dict get $answer result] {
-        dict with row {}
-        dict set row preview [preview $space $lang $type $sample]
+        set node [memview::engine::heap::node $space [dict get $row sample]]
+        dict set row preview [preview $space $node]
     }]
     if {![llength $rows]} {
         return [dict set answer headline "nothing is unreachable"]
@@ -67,7 +67,7 @@ proc ::memview::heap::Objects {space name options} {
     set found [memview::engine::heap::objects $space $ids [dict get $options -limit]]
     set rows [lmap object [dict get $found rows] {
         dict with object {}
-        dict create address $address size $size summary [preview $space $lang $type $address]
+        dict create address $address size $size summary [preview $space $object]
     }]
     dict create result $rows omitted [expr {[dict get $found total] - [llength $rows]}] \
         headline [if {![llength $rows]} {
@@ -80,7 +80,7 @@ proc ::memview::heap::Duplicates {space options} {
     set found [memview::engine::heap::duplicates $space $ids [dict get $options -limit]]
     set rows [lmap row [dict get $found rows] {
         dict with row {}
-        dict create lang $lang type $type preview [preview $space $lang $type $address] \
+        dict create lang $lang type $type preview [preview $space $row] \
             count $count wasted $wasted sample $address
     }]
     set distinct [dict get $found total]
@@ -112,7 +112,8 @@ proc ::memview::heap::Verdict {summary} {
     }
     if {$pooled > $live} {
         set pool [lindex $pools 0]
-        return [string cat [if {$leaked ne {} && $leaked < $pooled / 100} {string cat "no leak: "}] \
+        set isClean [expr {$leaked ne {} && $leaked < $pooled / 100}]
+        return [string cat [if {$isClean} {string cat "this is no leak: "}] \
             "[byteSize [dict get $pool bytes]] is free for reuse, in" \
             " [grouped [dict get $pool count]] [dict get $pool name]"]
     }
@@ -124,7 +125,7 @@ proc ::memview::heap::SummaryLines {answer} {
     set rows {}
     foreach {key meaning} {
         resident {}
-        live "objects that a root reaches"
+        live "objects in use"
         pooled "free, but kept by an allocator"
         leaked "objects that nothing reaches"
         other "code, stacks, static data, allocators' headers"

@@ -27,21 +27,25 @@ proc ::memview::heap::whileStill {spaceName script} {
 }
 
 # The reference of a node, for its type system to describe.
-proc ::memview::heap::reference {space lang type address} {
-    set system [system $space $lang]
-    dict merge [list lang $lang address $address] [$system heapReference $address $type]
+proc ::memview::heap::reference {space node} {
+    set system [system $space [dict get $node lang]]
+    dict merge [dict filter $node key lang address] \
+        [$system heapReference [dict get $node address] [dict get $node type]]
 }
 
-# One line for an object.
-proc ::memview::heap::preview {space lang type address} {
+# One line for a node.
+proc ::memview::heap::preview {space node} {
+    if {[dict get $node name] ne {}} {
+        return [oneLine [dict get $node name]]
+    }
     try {
-        summary $space [reference $space $lang $type $address]
+        summary $space [reference $space $node]
     } trap MEMVIEW message {
         oneLine <$message>
     }
 }
 
-# Rows of `id lang type`, for some languages, or with none, for all.
+# Rows of `id lang type traced`, for some languages, or with none, for all.
 proc ::memview::heap::types {space langs} {
     ofLangs [dict get [memview::engine::heap::about $space] types] $langs
 }
@@ -52,6 +56,12 @@ proc ::memview::heap::isOfLangs {row langs} {
 
 proc ::memview::heap::ofLangs {rows langs} {
     lmap row $rows {expr {[isOfLangs $row $langs] ? $row : [continue]}}
+}
+
+proc ::memview::heap::Dump {space node} {
+    try {
+        runDumper $space [reference $space $node]
+    } trap MEMVIEW {} {}
 }
 
 proc ::memview::heap::ApplyDump {space object dumped} {
@@ -73,15 +83,10 @@ proc ::memview::heap::DumpedTypes {space} {
         return
     }
     lmap row [ofLangs [memview::engine::heap::census $space all] $langs] {
-        dict with row {}
-        try {
-            if {![dict size [runDumper $space [reference $space $lang $type $sample]]]} {
-                continue
-            }
-        } trap MEMVIEW {} {
+        if {![dict size [Dump $space [dict replace $row address [dict get $row sample]]]]} {
             continue
         }
-        set id
+        dict get $row id
     }
 }
 
@@ -92,12 +97,7 @@ proc ::memview::heap::ApplyDumpers {space} {
     }
     progress "running dumpers"
     foreach object [dict get [memview::engine::heap::objects $space $ids 0] rows] {
-        dict with object {}
-        try {
-            set dumped [runDumper $space [reference $space $lang $type $address]]
-        } trap MEMVIEW {} {
-            continue
-        }
+        set dumped [Dump $space $object]
         if {[dict size $dumped]} {
             ApplyDump $space $object $dumped
         }
@@ -114,6 +114,19 @@ proc ::memview::heap::TakeTurns {space systems doing args} {
             memview::graph $space gap [$system lang] $message blind
         }
         memview::graph $space index
+    }
+}
+
+# A type system that only counts its objects must not have them all called leaks.
+proc ::memview::heap::NoteUntraced {space} {
+    set traced {}
+    foreach type [types $space {}] {
+        dict incr traced [dict get $type lang] [dict get $type traced]
+    }
+    dict for {lang count} $traced {
+        if {$count == 0 && ![isBlind $space [list $lang]]} {
+            memview::graph $space gap $lang "its type system gives no roots or edges" blind
+        }
     }
 }
 
@@ -141,6 +154,7 @@ proc ::memview::heap::build {space job {langs {}}} {
     if {$job eq "graph"} {
         TakeTurns $space $systems "finding roots" heapEdges
         ApplyDumpers $space
+        NoteUntraced $space
     }
     memview::engine::heap::seal $space [list $job $makers]
 }
@@ -150,9 +164,13 @@ proc ::memview::heap::gaps {space langs} {
     ofLangs [dict get [memview::engine::heap::about $space] gaps] $langs
 }
 
-# Whether unreachable objects of some languages may be missing from the graph.
+# Those of some languages in which leaks cannot be found.
+proc ::memview::heap::blindLangs {space langs} {
+    lmap gap [gaps $space $langs] {expr {[dict get $gap blind] ? [dict get $gap lang] : [continue]}}
+}
+
 proc ::memview::heap::isBlind {space langs} {
-    expr {1 in [lmap gap [gaps $space $langs] {dict get $gap blind}]}
+    expr {[llength [blindLangs $space $langs]] > 0}
 }
 
 proc ::memview::heap::Snapshot {space options} {

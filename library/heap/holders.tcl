@@ -84,7 +84,7 @@ proc ::memview::heap::RefCount {space node found} {
     if {[dict exists $node refcount]} {
         set count [dict get $node refcount]
     } else {
-        set reference [reference $space {*}[lmap key {lang type address} {dict get $node $key}]]
+        set reference [reference $space $node]
         set count [[owner $space $reference] refcount $reference]
     }
     expr {$count eq {} ? {} : $count - [dict get $found own]}

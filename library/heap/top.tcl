@@ -7,6 +7,21 @@ namespace eval ::memview::heap {
     variable crowd 5
 }
 
+# What no root reaches. In a language with a blind gap, that does not mean that it is lost.
+proc ::memview::heap::LostRows {space langs} {
+    set blindLangs [blindLangs $space $langs]
+    set groups {}
+    foreach row [totals $space lost $langs] {
+        set isBlind [expr {[dict get $row lang] in $blindLangs}]
+        dict lappend groups [expr {$isBlind ? "not traced" : "unreachable"}] $row
+    }
+    lmap {name rows} $groups {
+        dict create lang [dict get [lindex $rows 0] lang] name $name count [total $rows count] \
+            retained [total $rows bytes] sample [dict get [lindex $rows 0] sample] shared 0 \
+            pattern $name
+    }
+}
+
 # The rows of `top`, each with its `pattern`. The first `detailed` owners have their `holdings`.
 proc ::memview::heap::retainers {space langs {detailed 0}} {
     variable crowd
@@ -17,14 +32,7 @@ proc ::memview::heap::retainers {space langs {detailed 0}} {
         }
         set row
     }]
-    set lost [totals $space lost $langs]
-    if {[llength $lost]} {
-        set largest [lindex $lost 0]
-        lappend rows [dict create lang [dict get $largest lang] name unreachable \
-            count [total $lost count] retained [total $lost bytes] \
-            sample [dict get $largest sample] shared 0 pattern unreachable]
-    }
-    largestFirst $rows retained
+    largestFirst [concat $rows [LostRows $space $langs]] retained
 }
 
 proc ::memview::heap::Top {space options} {
