@@ -5,8 +5,9 @@
  *     a node is  kind, name, id, self_size, edge_count
  *     an edge is kind, name or index, offset of its target among the nodes' numbers
  *
- * The first node holds the roots, and the second what is lost directly. Only edges that retain are
- * written as strong, so that a viewer's retained sizes are memview's.
+ * The first node holds the roots, and the second what is lost directly. The last is a leaf, since
+ * VS Code's parser fails on any other. Only edges that retain are written as strong, so that a
+ * viewer's retained sizes are memview's.
  */
 #include "heap/analysis.h"
 
@@ -17,6 +18,7 @@
 
 enum {
     NODE_OBJECT = 3,
+    NODE_NATIVE = 8, /* Viewers total what one retains, even if it has no size itself. */
     NODE_SYNTHETIC = 9
 };
 
@@ -36,7 +38,7 @@ struct MvExport {
     MvEdgeSink edgeSink;
     MvExportSink sink;
     uint32_t *places, *edgeCounts; /* By node. A place of 0 means that it is left out. */
-    uint64_t rootCount, lostCount;
+    uint64_t rootCount, lostCount, lastPlace;
     MvMap strings;
     MvArena arena;
     uint32_t stringCount;
@@ -145,7 +147,7 @@ MvExportBegin(MvGraph *graphPtr, MvExportSink sink, uint64_t *nodeCountPtr, uint
         return NULL;
     }
     *nodeCountPtr = PLACE_FIRST;
-    *edgeCountPtr = 1;
+    *edgeCountPtr = 2;
     for (MvNode node = 1; node <= graphPtr->lastNode; node++) {
         if (MvIsShown(graphPtr, node) || MvIsLive(graphPtr, node)) {
             exportPtr->places[node] = (uint32_t)(*nodeCountPtr)++;
@@ -155,6 +157,7 @@ MvExportBegin(MvGraph *graphPtr, MvExportSink sink, uint64_t *nodeCountPtr, uint
             *edgeCountPtr += exportPtr->edgeCounts[node];
         }
     }
+    exportPtr->lastPlace = (*nodeCountPtr)++;
     *edgeCountPtr += exportPtr->rootCount + exportPtr->lostCount;
     return exportPtr;
 }
@@ -162,7 +165,8 @@ MvExportBegin(MvGraph *graphPtr, MvExportSink sink, uint64_t *nodeCountPtr, uint
 static void
 WriteNode(MvExport *exportPtr, uint64_t place, const char *name, uint64_t size, uint64_t edgeCount)
 {
-    uint64_t kind = place < PLACE_FIRST ? NODE_SYNTHETIC : NODE_OBJECT;
+    bool isMadeUp = place == PLACE_TOP || place == exportPtr->lastPlace;
+    uint64_t kind = isMadeUp ? NODE_SYNTHETIC : size == 0 ? NODE_NATIVE : NODE_OBJECT;
     const uint64_t row[NODE_FIELDS] = {kind, Intern(exportPtr, name), 2 * place + 1, size,
                                        edgeCount};
 
@@ -176,7 +180,7 @@ MvExportNodes(MvExport *exportPtr)
     char name[MV_NAME_SIZE];
 
     exportPtr->first = true;
-    WriteNode(exportPtr, PLACE_TOP, "", 0, exportPtr->rootCount + 1);
+    WriteNode(exportPtr, PLACE_TOP, "", 0, exportPtr->rootCount + 2);
     WriteNode(exportPtr, PLACE_LOST, "(unreachable)", 0, exportPtr->lostCount);
     for (MvNode node = 1; node <= graphPtr->lastNode; node++) {
         if (exportPtr->places[node] != 0) {
@@ -185,6 +189,7 @@ MvExportNodes(MvExport *exportPtr)
                       MvNodeSize(graphPtr, node), exportPtr->edgeCounts[node]);
         }
     }
+    WriteNode(exportPtr, exportPtr->lastPlace, "(end)", 0, 0);
     Flush(exportPtr);
 }
 
@@ -248,6 +253,7 @@ MvExportEdges(MvExport *exportPtr)
 
     exportPtr->first = true;
     WriteEdge(exportPtr, EDGE_ELEMENT, index++, PLACE_LOST);
+    WriteEdge(exportPtr, EDGE_ELEMENT, index++, exportPtr->lastPlace);
     for (MvNode node = 1; node <= graphPtr->lastNode; node++) {
         if (IsLiveRoot(graphPtr, node)) {
             WriteEdge(exportPtr, EDGE_ELEMENT, index++, exportPtr->places[node]);
