@@ -40,9 +40,9 @@ proc openGivenHeap {script {bytes {}}} {
     return $space
 }
 
-# The script for a random graph, which leaves each object in node(INDEX). Returns
-# it with the sizes, and the edges as lists by index; those from the roots are under -1.
-proc randomHeap {seed count} {
+# The script for a random graph, which leaves each object in node(INDEX). Returns it with the
+# sizes, and the edges as lists by index; those from the root are under -1.
+proc randomHeap {seed count {rings 1}} {
     expr {srand($seed)}
     set script {
         set type [graph type given object]
@@ -58,6 +58,9 @@ proc randomHeap {seed count} {
     for {set i [expr {int($count * (1 + rand()))}]} {$i > 0} {incr i -1} {
         set from [expr {$i <= 3 ? -1 : int(rand() * $count)}]
         set to [expr {rand() < 0.5 ? ($from + 1) % $count : int(rand() * $count)}]
+        if {!$rings && $to <= $from} {
+            continue
+        }
         dict lappend edges $from $to
         append script "graph edge \$node($from) [randomHeapAddress $to] e\n"
     }
