@@ -1,20 +1,25 @@
-# Running SBCL: Debian's, or the release that the variable `sbclPrefix` points to.
+# Running SBCL: Debian's, or the release that is installed in the folder MEMVIEW_SBCL.
 
 proc sbclCommand {args} {
-    if {![info exists ::sbclPrefix]} {
+    if {![info exists ::env(MEMVIEW_SBCL)]} {
         return [list sbcl {*}$args]
     }
-    list env SBCL_HOME=$::sbclPrefix/lib/sbcl $::sbclPrefix/bin/sbcl {*}$args
+    list env SBCL_HOME=$::env(MEMVIEW_SBCL)/lib/sbcl $::env(MEMVIEW_SBCL)/bin/sbcl {*}$args
 }
 
 # The command that runs a file of tests/fixtures/sbcl. A small heap keeps its cores small.
 proc lispFixture {name args} {
-    sbclCommand --dynamic-space-size 128MB --script [fixture sbcl/$name.lisp] -- {*}$args
+    sbclCommand --dynamic-space-size 160MB --script [fixture sbcl/$name.lisp] -- {*}$args
+}
+
+# What a fresh Lisp prints for a form.
+proc lispValue {form} {
+    exec {*}[sbclCommand --noinform --no-sysinit --no-userinit --non-interactive \
+        --eval "(princ $form)"]
 }
 
 proc stockImage {} {
-    exec {*}[sbclCommand --noinform --no-sysinit --no-userinit --non-interactive \
-        --eval {(princ (sb-ext:native-namestring (truename sb-ext:*core-pathname*)))}]
+    lispValue {(sb-ext:native-namestring (truename sb-ext:*core-pathname*))}
 }
 
 # The summaries of an object's fields, by name.
@@ -22,4 +27,19 @@ proc fieldSummaries {space place args} {
     concat {*}[lmap field [dict get [memview::dump $space $place -format dict {*}$args] fields] {
         list [dict get $field name] [dict get $field summary]
     }]
+}
+
+# Dumps up to `count` objects of each type in a Lisp's heap, and returns what went wrong.
+proc lispDumpProblems {space count} {
+    set problems {}
+    foreach type [column [memview::heap census $space -lang sbcl -format dict] type] {
+        foreach row [memview::heap objects $space $type -lang sbcl -format dict -limit $count] {
+            set address [dict get $row address]
+            if {[catch {memview::dump $space $address -limit 20} text]
+                    || [regexp {#<(damaged|unreadable|unknown)|unknown header} $text]} {
+                lappend problems "$type at $address: $text"
+            }
+        }
+    }
+    return $problems
 }
