@@ -36,10 +36,11 @@ static const Number ruleNumbers[] = {
     RULE(mask, UINT32_MAX),     RULE(extraBit, MAX_SHIFT),   RULE(bits, MAX_WORDS),
     RULE(pad, MAX_WORDS),       RULE(layoutWord, MAX_WORDS), RULE(layoutShift, MAX_SHIFT),
     RULE(boxedWord, 1),         RULE(weakMask, UINT64_MAX),  RULE(ownedMask, UINT64_MAX),
-    RULE(ownerWord, MAX_WORDS), RULE(ownerMask, UINT64_MAX),
+    RULE(ownerWord, MAX_WORDS), RULE(ownerMask, UINT64_MAX), RULE(highShift, MAX_SHIFT),
 };
 
-static const char *const roleNames[] = {"raw", "object", "weak", "address", "data", NULL};
+static const char *const roleNames[] = {"raw",     "object", "variable", "weak",
+                                        "address", "data",   NULL};
 
 typedef struct {
     MvCall *callPtr;
@@ -113,7 +114,7 @@ GetShape(const Reader *readerPtr, Tcl_Obj *shapeObj)
         if (Tcl_GetIndexFromObj(NULL, words[2 * i + 1], roleNames, "", TCL_EXACT, &role) !=
             TCL_OK) {
             MvSetError(&callPtr->error, MV_USAGE,
-                       "bad role \"%.40s\": must be raw, object, weak, address or data",
+                       "bad role \"%.40s\": must be raw, object, variable, weak, address or data",
                        Tcl_GetString(words[2 * i + 1]));
             return NULL;
         }
@@ -146,6 +147,23 @@ GetRule(const Reader *readerPtr, Tcl_Obj *tagObj, Tcl_Obj *ruleObj, MvScheme *sc
 }
 
 static bool
+GetRooted(const Reader *readerPtr, Tcl_Obj *listObj)
+{
+    MvCall *callPtr = readerPtr->callPtr;
+    Tcl_Obj **words;
+    Tcl_Size count = 0;
+    bool ok = listObj == NULL || MvGetList(callPtr, listObj, &count, &words);
+
+    for (Tcl_Size i = 0; ok && i < count; i++) {
+        MvAddress address;
+
+        ok = MvGetAddress(callPtr, words[i], &address) &&
+             (MvTaggedAddRooted(readerPtr->taggedPtr, address) || MvFailMemory(&callPtr->error));
+    }
+    return ok;
+}
+
+static bool
 GetScheme(const Reader *readerPtr, Tcl_Obj *schemeObj)
 {
     MvCall *callPtr = readerPtr->callPtr;
@@ -165,6 +183,7 @@ GetScheme(const Reader *readerPtr, Tcl_Obj *schemeObj)
     bool ok = rootTypePtr != NULL &&
               GetNumbers(callPtr, schemeObj, schemeNumbers, MV_COUNT(schemeNumbers), schemePtr) &&
               (schemePtr->consPtr = GetShape(readerPtr, consObj)) != NULL &&
+              GetRooted(readerPtr, Lookup(schemeObj, "rooted")) &&
               MvGetList(callPtr, rulesObj, &count, &rules);
 
     for (Tcl_Size i = 0; ok && i + 1 < count; i += 2) {

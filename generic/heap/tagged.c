@@ -20,6 +20,7 @@ struct MvTagged {
     uint64_t tagMask; /* Objects are aligned to two words. */
     MvArena arena;
     MvMap layouts; /* To shapes. */
+    MvMap rooted;  /* A set of addresses. */
     Recent recent[RECENT_LAYOUTS];
 };
 
@@ -29,6 +30,7 @@ Destroy(void *statePtr)
     MvTagged *taggedPtr = statePtr;
 
     MvMapClear(&taggedPtr->layouts, NULL);
+    MvMapClear(&taggedPtr->rooted, NULL);
     MvArenaFree(&taggedPtr->arena);
 }
 
@@ -87,7 +89,7 @@ IsMark(const MvTagged *taggedPtr, uint64_t word)
 static inline uint64_t
 Follow(const MvTagged *taggedPtr, MvGraph *graphPtr, uint64_t pointer)
 {
-    if (taggedPtr->scheme.forwarding) {
+    if (taggedPtr->scheme.forwarding && IsPointer(taggedPtr, pointer)) {
         const unsigned char *bytes =
             MvGraphBytes(graphPtr, pointer & ~taggedPtr->tagMask, 2 * taggedPtr->wordSize);
 
@@ -106,8 +108,12 @@ SizeOf(const MvTagged *taggedPtr, const unsigned char *bytes)
     const MvHeaderRule *rulePtr = RuleOf(taggedPtr, header);
     uint64_t words =
         rulePtr->words + (((header >> rulePtr->shift) + rulePtr->bias) & rulePtr->mask);
-    uint64_t size = (words + (rulePtr->extraBit != 0 && (header >> rulePtr->extraBit & 1))) *
-                    taggedPtr->wordSize;
+
+    words += rulePtr->extraBit != 0 && (header >> rulePtr->extraBit & 1);
+    if (rulePtr->highShift != 0 && header >> rulePtr->highShift != 0) {
+        words = (uint32_t)(header >> rulePtr->highShift);
+    }
+    uint64_t size = words * taggedPtr->wordSize;
 
     if (rulePtr->bits != 0) {
         uint64_t length = WordOf(taggedPtr, bytes, 1) >> taggedPtr->scheme.fixnumShift;
@@ -335,12 +341,17 @@ EmitEdges(MvGraph *graphPtr, const MvNodeType *typePtr, MvNode node, MvEdgeSink 
     for (uint64_t i = 0; i < count; i++) {
         MvWordRole role = shapePtr->words[i < shapePtr->count ? i : shapePtr->count - 1].role;
         uint64_t word = WordOf(taggedPtr, bytes, i) & taggedPtr->scheme.addressMask;
+        MvAddress slot = address + i * taggedPtr->wordSize;
 
         if (role == MV_WORD_DATA) {
             break;
         }
+        if ((role == MV_WORD_VARIABLE || role == MV_WORD_ADDRESS) &&
+            MvMapGet(&taggedPtr->rooted, &slot, sizeof slot) != NULL) {
+            continue;
+        }
         if (role == MV_WORD_RAW) {
-            MvEmitWords(sinkPtr, address + i * taggedPtr->wordSize, taggedPtr->wordSize);
+            MvEmitWords(sinkPtr, slot, taggedPtr->wordSize);
         } else if ((role == MV_WORD_ADDRESS || IsPointer(taggedPtr, word)) &&
                    MvOfferEdge(sinkPtr, Follow(taggedPtr, graphPtr, word),
                                isWeak || role == MV_WORD_WEAK ? MV_EDGE_WEAK : 0)) {
@@ -396,6 +407,12 @@ MvTaggedKeepName(MvTagged *taggedPtr, const char *name)
     return MvArenaString(&taggedPtr->arena, name);
 }
 
+bool
+MvTaggedAddRooted(MvTagged *taggedPtr, MvAddress address)
+{
+    return MvMapPut(&taggedPtr->rooted, &address, sizeof address, taggedPtr);
+}
+
 /* As the collector has it: an object's own tagged word holds it, and any address within code. */
 static bool
 Holds(const MvTagged *taggedPtr, MvGraph *graphPtr, uint64_t word)
@@ -420,9 +437,8 @@ EmitRootEdges(MvGraph *graphPtr, const MvNodeType *typePtr, MvNode node, MvEdgeS
     uint64_t size = MvNodeSpan(graphPtr, node);
 
     for (uint64_t offset = 0; offset < size; offset += taggedPtr->wordSize) {
-        uint64_t word = MvGraphWord(graphPtr, address + offset);
+        uint64_t word = Follow(taggedPtr, graphPtr, MvGraphWord(graphPtr, address + offset));
 
-        word = IsPointer(taggedPtr, word) ? Follow(taggedPtr, graphPtr, word) : word;
         if (Holds(taggedPtr, graphPtr, word)) {
             MvEmitEdge(sinkPtr, word, MV_EDGE_AMBIGUOUS, "%s", "");
         }

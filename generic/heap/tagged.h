@@ -10,11 +10,12 @@
 #define MV_HEADER_TAGS 256
 
 typedef enum {
-    MV_WORD_RAW,     /* It holds none of the runtime's objects, but may hold a malloc block. */
-    MV_WORD_OBJECT,  /* A tagged word. */
-    MV_WORD_WEAK,    /* One that retains nothing. */
-    MV_WORD_ADDRESS, /* An untagged address within an object. */
-    MV_WORD_DATA     /* It and all the words after it hold nothing. */
+    MV_WORD_RAW,      /* It holds none of the runtime's objects, but may hold a malloc block. */
+    MV_WORD_OBJECT,   /* A tagged word. */
+    MV_WORD_VARIABLE, /* One that is no edge if a root stands for it. */
+    MV_WORD_WEAK,     /* One that retains nothing. */
+    MV_WORD_ADDRESS,  /* As a variable, but an untagged address within an object. */
+    MV_WORD_DATA      /* It and all the words after it hold nothing. */
 } MvWordRole;
 
 typedef struct {
@@ -36,6 +37,9 @@ typedef struct {
 
     /* The size is words + ((header >> shift) + bias & mask) + (header >> extraBit & 1) ... */
     uint64_t words, shift, bias, mask, extraBit;
+
+    /* ... unless the header has anything above this bit, which is then the size ... */
+    uint64_t highShift;
 
     /* ... plus, with a length in word 1, that many elements and `pad` more, of `bits` each. */
     uint64_t bits, pad;
@@ -70,6 +74,9 @@ MvScheme *MvTaggedReset(MvTagged *taggedPtr);
 /* A shape with room for its words, whose type then reads its edges from it; or NULL. */
 MvShape *MvTaggedNewShape(MvTagged *taggedPtr, MvNodeType *typePtr, size_t count);
 const char *MvTaggedKeepName(MvTagged *taggedPtr, const char *name);
+
+/* Says that a root stands for the variable in the word at an address. */
+bool MvTaggedAddRooted(MvTagged *taggedPtr, MvAddress address);
 
 /* Makes roots of a type hold whatever object each word of their range could stand for. */
 void MvTaggedScanRoots(MvTagged *taggedPtr, MvNodeType *typePtr);

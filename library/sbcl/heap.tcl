@@ -13,10 +13,8 @@ oo::define ::memview::sbcl::Lisp {
         dict create address $address
     }
 
-    # A symbol or an fdefn is a row of `heap top` only if roots.tcl names it.
     method NodeType {name lowtag} {
-        set flags [list collected {*}[if {$name in {SYMBOL FDEFN}} {list owner}]]
-        memview::graph $Target type sbcl $name $flags $lowtag
+        memview::graph $Target type sbcl $name collected $lowtag
     }
 
     method Scheme {job} {
@@ -27,14 +25,15 @@ oo::define ::memview::sbcl::Lisp {
         dict create pointerBits $InstanceTag addressMask $Learnt(nameMask) consTag $ListTag \
             fixnumShift $FixnumShift forwarding $Collecting rules $rules \
             cons [list [my NodeType CONS $ListTag] object car object cdr data {}] \
-            roots [memview::graph $Target type sbcl stack] \
+            roots [my StackType] rooted [if {$job ne "census"} {my RootedCells}] \
             layouts [list [namespace which my] LayoutShape $job]
     }
 
-    # What the walker needs of a kind of object, besides its size.
+    # What the walker needs of a kind of object, besides its size. Releases put a filler's size in
+    # one half of its header or the other, and rounding up makes good the word that some leave out.
     method WalkRule {kind rule} {
         if {$kind eq "filler"} {
-            return [my FillerRule]
+            return {words 0 highShift 32}
         }
         set type [my NodeType [my KindName $kind] [dict get $rule lowtag]]
         if {$kind eq "simple-vector"} {
@@ -48,13 +47,6 @@ oo::define ::memview::sbcl::Lisp {
             instance - funcallable-instance {my LayoutRule $kind}
             code-header {list boxedWord [my SlotIndex code boxed-size]}
         }] shape [list $type {*}[my PrimitiveShape [my PrimitiveOf $kind]]]
-    }
-
-    # A filler's header is like any other, unless the Lisp has a function to read it.
-    method FillerRule {} {
-        if {[my FindInTables [my OwnTables $Learnt(vm)] FILLER-NWORDS] ne {}} {
-            list words 0 shift [expr {$W == 8 ? 32 : 8}]
-        }
     }
 
     method LayoutRule {kind} {
@@ -89,7 +81,8 @@ oo::define ::memview::sbcl::Lisp {
         for {set i 1} {$i <= $last} {incr i} {
             set name [regsub {\[.*} [my WordName $primitive $i] {}]
             set role [switch $primitive.$name {
-                closure.fun {list address}
+                closure.fun - fdefn.raw-addr {list address}
+                symbol.value - symbol.fdefn - fdefn.fun {list variable}
                 weak-pointer.value - weak-pointer.next {list weak}
                 default {expr {[my IsRawSlot $primitive $name] ? "raw" : "object"}}
             }]
@@ -113,6 +106,7 @@ oo::define ::memview::sbcl::Lisp {
     }
 
     method InstanceShape {layout kind} {
+        set layout [my DescribedLayout $layout]
         set shape [lrange [my PrimitiveShape $kind] 0 end-2]
         set first [expr {[llength $shape] / 2}]
         dict for {name slot} [my StructureSlots $layout] {

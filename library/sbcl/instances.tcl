@@ -156,7 +156,7 @@ oo::define ::memview::sbcl::Lisp {
 
     method DeclaredSlots {object} {
         set first [expr {[my Base $object] + [my FirstIndex $object] * $W}]
-        lmap {name slot} [my StructureSlots [my LayoutOf $object]] {
+        lmap {name slot} [my StructureSlots [my DescribedLayout [my LayoutOf $object]]] {
             lassign $slot index kind
             list $name [expr {$first + $index * $W}] [if {$kind} {my RawType $kind}]
         }
@@ -167,8 +167,12 @@ oo::define ::memview::sbcl::Lisp {
     method ConditionSlots {condition} {
         set layout [my LayoutOf $condition]
         set names [my InitargSlots [my Slot $layout CLASSOID]]
+        set declared [my StructureSlots [my DescribedLayout $layout]]
+        if {![dict exists $declared ASSIGNED-SLOTS]} {
+            my Damaged $condition "a condition"
+        }
         set slots {}
-        set index [expr {1 + [my Fixnum [my Slot [my Description $layout] LENGTH]]}]
+        set index [expr {2 + [lindex $declared end 0]}]
         for {} {$index + 1 < [my Length $condition]} {incr index 2} {
             set initarg [my Ref $condition $index]
             if {[dict exists $names $initarg] && ![dict exists $slots [dict get $names $initarg]]} {
@@ -176,13 +180,25 @@ oo::define ::memview::sbcl::Lisp {
                 dict set slots [dict get $names $initarg] $address
             }
         }
-        set rest [my Slot $condition ASSIGNED-SLOTS]
+        set rest [my Ref $condition [expr {1 + [lindex [dict get $declared ASSIGNED-SLOTS] 0]}]]
         for {set count 0} {[my IsCons $rest] && $count < 1024} {incr count} {
             set cell [my Cdr $rest]
             dict set slots [my SymbolName [my Car $rest]] [my Base $cell]
             set rest [my Cdr $cell]
         }
         lmap {name address} $slots {list $name $address {}}
+    }
+
+    # A condition class that was made while SBCL was being built has no description of its own.
+    method DescribedLayout {layout} {
+        if {[my Description $layout] eq {} && [my Metatype $layout] eq "condition"} {
+            foreach each [my Elements [my Slot $layout INHERITS] 64] {
+                if {[my IsInstance $each] && [my Description $each] ne {}} {
+                    return $each
+                }
+            }
+        }
+        return $layout
     }
 
     method InitargSlots {classoid} {

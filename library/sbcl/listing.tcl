@@ -32,7 +32,7 @@ oo::define ::memview::sbcl::Lisp {
 
     # Lines for some of a code object's functions, or if it has none, for its assembler routines.
     method Listing {code functions} {
-        if {![llength [info commands ::memview::disassemble]] || [my Processor] eq {}} {
+        if {![dict get [my facts] native] || [my Processor] eq {}} {
             return [list "(no disassembler for this platform)"]
         }
         set lines {}

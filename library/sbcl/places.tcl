@@ -106,27 +106,25 @@ oo::define ::memview::sbcl::Lisp {
 
     # A symbol's function or SETF function, or nothing.
     method FunctionOf {symbol {isSetf 0}} {
-        set holder [my FunctionHolder $symbol $isSetf]
-        if {$holder ne {}} {
-            set slot [expr {$holder == $symbol ? "symbol.fdefn" : "fdefn.fun"}]
-            set function [my Field $holder $slot]
-            if {($function & $LowMask) == $FunTag} {
-                return $function
-            }
+        set cell [my FunctionCell $symbol $isSetf]
+        if {$cell ne {} && ([my Word $cell] & $LowMask) == $FunTag} {
+            my Follow [my Word $cell]
         }
     }
 
-    # The symbol itself, or an fdefn. One that has no slot in the symbol is among its info.
-    method FunctionHolder {symbol {isSetf 0}} {
+    # The address of the word that has the function: in the symbol itself, or in an fdefn. An fdefn
+    # that has no slot in the symbol is among its info.
+    method FunctionCell {symbol {isSetf 0}} {
         if {!$isSetf && [info exists Offsets(symbol.fdefn)]} {
             set word [my Field $symbol symbol.fdefn]
-            return [expr {[my Kind $word] eq "fdefn" ? $word : $symbol}]
+            return [expr {[my Kind $word] eq "fdefn" ? $word + $Offsets(fdefn.fun)
+                                                     : $symbol + $Offsets(symbol.fdefn)}]
         }
         foreach word [my InfoWords $symbol] {
             if {[my Kind $word] eq "fdefn"} {
                 set name [my Field $word fdefn.name]
                 if {$isSetf ? [string match "(SETF *" [my Print $name line]] : $name == $symbol} {
-                    return $word
+                    return [expr {$word + $Offsets(fdefn.fun)}]
                 }
             }
         }

@@ -1,70 +1,104 @@
-# The roots of the heap graph: variables, closures that are global functions, threads and static
+# The roots of the heap graph: variables, global functions that are closures, threads and static
 # space.
 
 oo::define ::memview::sbcl::Lisp {
     method heapEdges {} {
         my Sync
-        foreach package [my Packages] {
-            my AddSymbolRoots $package
+        foreach global [my Globals] {
+            lassign $global kind name cells
+            my AddRoot $kind $name {*}[lmap cell $cells {my Follow [my Word $cell]}]
         }
-        set scanned [memview::graph $Target type sbcl stack]
+        my AddBindings
         foreach row [my threads] {
             set thread [my LispThread $row]
             if {$thread ne {}} {
-                my AddThreadRoots $scanned $thread $row
+                my AddThreadRoots [my StackType] $thread $row
             }
         }
         foreach space [lsearch -all -inline -index 0 [my Spaces] static*] {
             lassign $space - start end
-            memview::graph $Target root $scanned "static space" $start [expr {$end - $start}]
+            memview::graph $Target root [my StackType] "static space" $start [expr {$end - $start}]
         }
     }
 
-    method NewRoot {kind name} {
-        memview::graph $Target root [memview::graph $Target type sbcl $kind] $name
+    # The type of the roots whose words may or may not be objects.
+    method StackType {} {
+        memview::graph $Target type sbcl stack fleeting
     }
 
-    # A root leads to the symbol or the fdefn, which under the same name retains what it holds.
-    method AddNamedRoot {kind name holder} {
-        set found [memview::graph $Target find $holder]
-        if {[dict size $found]} {
-            memview::graph $Target retype [dict get $found node] \
-                [my NodeType [dict get $found type] $OtherTag] $name
-            memview::graph $Target edge [my NewRoot $kind $name] $holder
+    method AddRoot {kind name args} {
+        set root [memview::graph $Target root [memview::graph $Target type sbcl $kind] $name]
+        foreach object $args {
+            memview::graph $Target edge $root $object
         }
     }
 
-    method AddSymbolRoots {package} {
-        set name [my PackageName $package]
-        if {$name eq "KEYWORD"} {
-            return
-        }
-        set isOwn [regexp {^(SB-|COMMON-LISP$)} $name]
-        foreach symbol [concat {*}[lmap table [my OwnTables $package] {my TableSymbols $table}]] {
-            set value [memview::read $Target [expr {$symbol + $Offsets(symbol.value)}] word]
-            set isBound [expr {($value & $InstanceTag) == $InstanceTag && $value != $Nil}]
-            if {($isBound || !$isOwn || [my TlsOffset $symbol]) && [my Home $symbol] == $package} {
-                my AddRootsOf $symbol $isBound $isOwn
+    method PackageSymbols {packages} {
+        set tables [concat {*}[lmap package $packages {my OwnTables $package}]]
+        dict keys [my SymbolSet $tables]
+    }
+
+    # The symbols that have a value in the heap, and those that threads have bound.
+    method Specials {} {
+        my Cached specials {
+            lassign [list [my SlotIndex symbol value] {} {}] index valued bound
+            set hasSlot [info exists Offsets(symbol.tls-index)]
+            foreach symbol [my PackageSymbols [my Packages]] {
+                set words [memview::read $Target [expr {$symbol - $OtherTag}] word 3]
+                set value [lindex $words $index]
+                if {($value & $InstanceTag) == $InstanceTag && $value != $Nil && $value != $symbol} {
+                    lappend valued $symbol
+                }
+                if {$hasSlot ? [my TlsOffset $symbol] : [lindex $words 0] >> 32} {
+                    lappend bound $symbol
+                }
             }
+            dict create valued $valued bound $bound
         }
     }
 
-    # Of the Lisp's own functions, none holds a user's data.
-    method AddRootsOf {symbol isBound isOwn} {
-        if {$isBound} {
-            my AddNamedRoot variable [my SymbolForm $symbol] $symbol
-        } elseif {!$isOwn} {
+    # Rows {kind name cells}. The cells are the addresses of the words that the root stands for.
+    method Globals {} {
+        my Cached globals {
+            concat [my Closures] [lmap symbol [dict get [my Specials] valued] {
+                list variable [my SymbolForm $symbol] [expr {$symbol + $Offsets(symbol.value)}]
+            }]
+        }
+    }
+
+    method RootedCells {} {
+        concat {*}[lmap global [my Globals] {lindex $global 2}]
+    }
+
+    # None of the Lisp's own functions holds a user's data. An fdefn may reach a closure twice: the
+    # second time through a trampoline.
+    method Closures {} {
+        set packages [lmap package [my Packages] {
+            if {[regexp {^(SB-|COMMON-LISP$|KEYWORD$)} [my PackageName $package]]} {
+                continue
+            }
+            set package
+        }]
+        lmap symbol [my PackageSymbols $packages] {
             set function [my FunctionOf $symbol]
-            if {$function ne {} && [my Kind $function] eq "closure"} {
-                my AddNamedRoot function #'[my SymbolForm $symbol] [my FunctionHolder $symbol]
+            if {$function eq {} || [my Kind $function] ne "closure"} {
+                continue
             }
+            set cells [set cell [my FunctionCell $symbol]]
+            if {[info exists Offsets(fdefn.raw-addr)]} {
+                lappend cells [expr {$cell - $Offsets(fdefn.fun) + $Offsets(fdefn.raw-addr)}]
+            }
+            list function #'[my SymbolForm $symbol] $cells
         }
-        foreach thread [if {[my TlsOffset $symbol]} {my LispThreads}] {
-            set value [my Binding $thread $symbol]
-            if {$value ne {} && $value != $Nil && [my IsPointer $value]} {
-                set name "[my SymbolForm $symbol] in [my ThreadLabel $thread]"
-                set root [my NewRoot binding $name]
-                memview::graph $Target edge $root $value
+    }
+
+    method AddBindings {} {
+        foreach thread [my LispThreads] {
+            foreach symbol [dict get [my Specials] bound] {
+                set value [my Binding $thread $symbol]
+                if {$value ni [list {} $Nil] && [my IsPointer $value]} {
+                    my AddRoot binding "[my SymbolForm $symbol] in [my ThreadLabel $thread]" $value
+                }
             }
         }
     }

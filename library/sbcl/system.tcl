@@ -30,7 +30,7 @@ oo::class create ::memview::sbcl::System {
         }
         foreach region [my regions] {
             if {[string match rwx* [dict get $region permissions]]} {
-                return [expr {[llength [info commands ::memview::symbol]]
+                return [expr {[dict get [my facts] native]
                               && [dict size [memview::symbol [my space] gc_alloc_region]]}]
             }
         }

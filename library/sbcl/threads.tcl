@@ -81,7 +81,8 @@ oo::define ::memview::sbcl::Lisp {
         if {[info exists Offsets(thread.lisp-thread)]} {
             set object [my Field $thread thread.lisp-thread]
         } else {
-            set object [my Binding $thread [my SystemSymbol SB-THREAD *CURRENT-THREAD*]]
+            set symbol [my SystemSymbol SB-THREAD *CURRENT-THREAD* TableSymbols]
+            set object [my Binding $thread $symbol]
         }
         if {$object ne {} && [my HasSlot $object WAITING-FOR]} {
             return $object
