@@ -103,11 +103,14 @@ typedef enum {
     MV_CONTENT_ALL
 } MvContent;
 
-/* As MvProcessEachRegion, but slower, and without this process's scratch memory. */
+/*
+ * As MvProcessEachRegion, but slower, and without this process's scratch memory. What lies outside
+ * the range from `start` to `end` may be left out.
+ */
 typedef bool MvContentProc(void *data, const MvRegion *regionPtr, MvContent content,
                            uint64_t residentBytes, MvError *errorPtr);
-bool MvProcessEachContent(MvProcess *processPtr, MvContentProc *proc, void *data,
-                          MvError *errorPtr);
+bool MvProcessEachContent(MvProcess *processPtr, MvAddress start, MvAddress end,
+                          MvContentProc *proc, void *data, MvError *errorPtr);
 
 /* Visits the runs of a region's pages that have been touched. */
 bool MvProcessEachRun(MvProcess *processPtr, const MvRegion *regionPtr, MvRunProc *proc, void *data,

@@ -93,6 +93,7 @@ typedef struct {
     MvContentProc *proc;
     void *data;
     bool isSelf;
+    MvAddress end;
     MvRegion region;
     char path[MV_PATH_SIZE];
     uint64_t resident, anonymous, swapped;
@@ -137,7 +138,7 @@ VisitSmapsLine(void *data, char *line, MvError *errorPtr)
     if (ParseRegion(line, &walkPtr->region)) {
         snprintf(walkPtr->path, sizeof walkPtr->path, "%s", walkPtr->region.path);
         walkPtr->region.path = walkPtr->path;
-        return true;
+        return walkPtr->region.start < walkPtr->end;
     }
     TakeKilobytes(line, "Rss:", &walkPtr->resident);
     TakeKilobytes(line, "Anonymous:", &walkPtr->anonymous);
@@ -151,11 +152,15 @@ VisitSmapsLine(void *data, char *line, MvError *errorPtr)
 }
 
 bool
-MvProcessEachContent(MvProcess *processPtr, MvContentProc *proc, void *data, MvError *errorPtr)
+MvProcessEachContent(MvProcess *processPtr, MvAddress start, MvAddress end, MvContentProc *proc,
+                     void *data, MvError *errorPtr)
 {
-    ContentWalk walk = {.proc = proc, .data = data, .isSelf = processPtr->isSelf};
+    ContentWalk walk = {.proc = proc, .data = data, .isSelf = processPtr->isSelf, .end = end};
 
-    return EachLine(processPtr, "smaps", VisitSmapsLine, &walk, errorPtr);
+    /* smaps is read from its beginning, and each region read costs a walk of its page tables. */
+    (void)start;
+    return EachLine(processPtr, "smaps", VisitSmapsLine, &walk, errorPtr) ||
+           walk.region.start >= end;
 }
 
 bool

@@ -98,15 +98,16 @@ FindMappedFile(const MvProcess *processPtr, const MEMORY_BASIC_INFORMATION *info
 
 /* An allocation is one VirtualAlloc, view or module. Its regions differ in their protection. */
 static bool
-EachRegion(MvProcess *processPtr, bool skipScratch, MvRegionProc *proc, void *data,
-           MvError *errorPtr)
+EachRegion(MvProcess *processPtr, MvAddress start, MvAddress end, bool skipScratch,
+           MvRegionProc *proc, void *data, MvError *errorPtr)
 {
     MEMORY_BASIC_INFORMATION info;
     MvAddress allocation = 0;
     char path[MV_PATH_SIZE] = "";
     bool skip = false;
 
-    for (MvAddress start = 0; MvQueryMemory(processPtr, start, &info); start += info.RegionSize) {
+    for (start -= start % MV_PAGE_SIZE; start < end && MvQueryMemory(processPtr, start, &info);
+         start += info.RegionSize) {
         if (info.State == MEM_FREE) {
             continue;
         }
@@ -132,7 +133,7 @@ EachRegion(MvProcess *processPtr, bool skipScratch, MvRegionProc *proc, void *da
 bool
 MvProcessEachRegion(MvProcess *processPtr, MvRegionProc *proc, void *data, MvError *errorPtr)
 {
-    return EachRegion(processPtr, false, proc, data, errorPtr);
+    return EachRegion(processPtr, 0, UINT64_MAX, false, proc, data, errorPtr);
 }
 
 /* The part of a region that is in the working set; 0 if Windows will not say. */
@@ -181,11 +182,12 @@ VisitContent(void *data, const MvRegion *regionPtr, MvError *errorPtr)
 }
 
 bool
-MvProcessEachContent(MvProcess *processPtr, MvContentProc *proc, void *data, MvError *errorPtr)
+MvProcessEachContent(MvProcess *processPtr, MvAddress start, MvAddress end, MvContentProc *proc,
+                     void *data, MvError *errorPtr)
 {
     ContentWalk walk = {processPtr, proc, data};
 
-    return EachRegion(processPtr, processPtr->isSelf, VisitContent, &walk, errorPtr);
+    return EachRegion(processPtr, start, end, processPtr->isSelf, VisitContent, &walk, errorPtr);
 }
 
 bool

@@ -105,7 +105,8 @@ EachRun(MvSpace *spacePtr, const MvRange *rangePtr, MvRunProc *proc, void *data,
     if (StandIn(spacePtr) != NULL) {
         return MvSpaceEachRun(StandIn(spacePtr), rangePtr, proc, data, errorPtr);
     }
-    return MvProcessEachContent(spacePtr->processPtr, VisitContent, &walk, errorPtr);
+    return MvProcessEachContent(spacePtr->processPtr, rangePtr->start, rangePtr->end, VisitContent,
+                                &walk, errorPtr);
 }
 
 static bool

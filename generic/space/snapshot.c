@@ -139,7 +139,8 @@ CaptureProcess(Capture *capturePtr, const MvThread *threads, size_t count, MvErr
     memcpy(capturePtr->threads, threads, count * sizeof *threads);
     capturePtr->threadCount = count;
 
-    bool ok = MvProcessEachContent(spacePtr->processPtr, NotePiece, capturePtr, errorPtr);
+    bool ok =
+        MvProcessEachContent(spacePtr->processPtr, 0, UINT64_MAX, NotePiece, capturePtr, errorPtr);
     for (Piece *piecePtr = capturePtr->piecesPtr; ok && piecePtr != NULL;
          piecePtr = piecePtr->nextPtr) {
         ok = CopyPiece(spacePtr, piecePtr, errorPtr);
