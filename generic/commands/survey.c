@@ -22,7 +22,8 @@ typedef bool ItemProc(Reader *readerPtr, Tcl_Obj *itemObj, void *itemPtr);
 
 /* Each is in the order of its enum. */
 static const char *const origins[] = {"zero", "address", "index", "end", NULL};
-static const char *const pieceKinds[] = {"text", "number", "string", "value", "prefix", NULL};
+static const char *const pieceKinds[] = {"text",   "number", "string", "value",
+                                         "prefix", "suffix", NULL};
 static const char *const testKinds[] = {"==", "!=", "&", "is", "starts", "unclaimed", "self", NULL};
 static const char *const shapeKinds[] = {"view", "part", "shared", "object", NULL};
 static const char *const stepKinds[] = {"edge", "edges",  "span",   "own",      "enter",
@@ -347,10 +348,14 @@ ReadInterp(Reader *readerPtr, Tcl_Obj *rowObj, void *itemPtr)
 {
     MvTclInterp *interpPtr = itemPtr;
     Tcl_Obj **members;
+    const char *suffix;
 
-    return Members(readerPtr, rowObj, 2, &members) &&
+    return Members(readerPtr, rowObj, 3, &members) &&
            MvGetAddress(readerPtr->callPtr, members[0], &interpPtr->address) &&
-           Text(readerPtr, members[1], &interpPtr->name);
+           Text(readerPtr, members[1], &interpPtr->name) && Text(readerPtr, members[2], &suffix) &&
+           (MvMapPut(&readerPtr->planPtr->suffixes, &interpPtr->address, sizeof(MvAddress),
+                     (void *)suffix) ||
+            MvFailMemory(&readerPtr->callPtr->error));
 }
 
 static int
@@ -365,25 +370,25 @@ SurveyCmd(MvCall *callPtr)
     if (graphPtr == NULL) {
         return MvRaise(callPtr);
     }
-    if (Tcl_GetIndexFromObj(callPtr->interp, callPtr->objv[3], jobs, "job", 0, &tally) != TCL_OK) {
+    if (Tcl_GetIndexFromObj(callPtr->interp, callPtr->objv[2], jobs, "job", 0, &tally) != TCL_OK) {
         return MvRaiseNew(callPtr, MV_USAGE, "%s", Tcl_GetStringResult(callPtr->interp));
     }
-    MvTclHeap *heapPtr = MvTclHeapBegin(graphPtr, Tcl_GetString(callPtr->objv[0]), &callPtr->error);
+    MvTclHeap *heapPtr = MvTclHeapBegin(graphPtr, &callPtr->error);
 
     if (heapPtr == NULL) {
         return MvRaise(callPtr);
     }
     Reader reader = {callPtr, &heapPtr->plan, 0};
 
-    return ReadPlan(&reader, callPtr->objv[1]) &&
-                   ReadArray(&reader, callPtr->objv[2], ReadInterp, interps, count) &&
+    return ReadPlan(&reader, callPtr->objv[0]) &&
+                   ReadArray(&reader, callPtr->objv[1], ReadInterp, interps, count) &&
                    MvTclHeapSurvey(heapPtr, interps, count, tally, &callPtr->error)
                ? TCL_OK
                : MvRaise(callPtr);
 }
 
 MV_COMMANDS(Survey) = {
-    {"survey", SurveyCmd, "space lang plan interps job", 4, 4,
+    {"survey", SurveyCmd, "space plan interps job", 3, 3,
      "add Tcl's heap to the heap graph, from a type system"},
     {0},
 };

@@ -101,6 +101,11 @@ SpellPiece(const MvVisitor *visitorPtr, const MvPiece *piecePtr, const MvScope *
     case MV_PIECE_NUMBER:
         snprintf(text, PIECE_SIZE, "%" PRIu64, value);
         return text;
+    case MV_PIECE_SUFFIX: {
+        const char *suffix = MvMapGet(&visitorPtr->planPtr->suffixes, &value, sizeof value);
+
+        return suffix == NULL ? "" : suffix;
+    }
     case MV_PIECE_VALUE:
         value = MvGraphWord(graphPtr, value + visitorPtr->planPtr->layout.objBytes);
         break;

@@ -52,7 +52,12 @@ Enter(MvVisitor *visitorPtr, const MvScope *scopePtr)
     if (shapePtr->kind != MV_SHAPE_VIEW && !visitorPtr->enter(visitorPtr, scopePtr, isObject)) {
         return false;
     }
+    bool wasOwn = visitorPtr->isOwn;
+
     MvVisit(visitorPtr, scopePtr);
+    if (shapePtr->kind != MV_SHAPE_VIEW) {
+        visitorPtr->isOwn = wasOwn;
+    }
     return true;
 }
 

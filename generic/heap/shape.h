@@ -38,7 +38,8 @@ typedef enum {
     MV_PIECE_NUMBER,
     MV_PIECE_STRING,
     MV_PIECE_VALUE,
-    MV_PIECE_PREFIX /* A namespace's name, but nothing for "::". */
+    MV_PIECE_PREFIX, /* A namespace's name, but nothing for "::". */
+    MV_PIECE_SUFFIX  /* What follows the names of things in an interpreter. */
 } MvPieceKind;
 
 typedef struct {
@@ -80,7 +81,7 @@ typedef enum {
     MV_STEP_LOOKUP,   /* The shape that the hash table at `at` has for the word `by`. */
     MV_STEP_SEGMENTS, /* Each allocation on an ExecStack with the marker `at` and the top `by`. */
     MV_STEP_WHEN,     /* `body` if all tests pass, and else `otherwise`. */
-    MV_STEP_MINE,     /* The object is memview's own. */
+    MV_STEP_MINE,     /* The object or part in hand is memview's own. */
     MV_STEP_NUMBER,   /* The value equals the integer `at`, of `by` bytes. */
     MV_STEP_BYTES,    /* It is made of `by` units, each of `until` bytes, at `at`. */
     MV_STEP_PARTS     /* It is made of the values that it holds. */
@@ -137,7 +138,8 @@ typedef struct {
     MvTclLayout layout;
     MvShape *shapes;
     size_t shapeCount;
-    MvMap reps; /* From the name of a Tcl_ObjType to the shape of its values. */
+    MvMap reps;     /* From the name of a Tcl_ObjType to the shape of its values. */
+    MvMap suffixes; /* By the address of an interpreter. */
     const MvShape *interpPtr, *foreignRepPtr;
 } MvPlan;
 

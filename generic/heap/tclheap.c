@@ -15,6 +15,7 @@ typedef struct {
     MvAddress address, end;
     const MvShape *shapePtr;
     size_t name; /* An offset in the survey's names, or 0. */
+    bool isOwn;
 } Pending;
 
 typedef MV_ARRAY(Pending) PendingList;
@@ -42,33 +43,29 @@ Clear(void *statePtr)
     MvMarksFree(&heapPtr->disputed);
     MvMapClear(&heapPtr->kinds, NULL);
     MvMapClear(&heapPtr->plan.reps, NULL);
+    MvMapClear(&heapPtr->plan.suffixes, NULL);
     MvArenaFree(&heapPtr->plan.arena);
 }
 
 MvTclHeap *
-MvTclHeapBegin(MvGraph *graphPtr, const char *lang, MvError *errorPtr)
+MvTclHeapBegin(MvGraph *graphPtr, MvError *errorPtr)
 {
     static const MvStateKey key = {sizeof(MvTclHeap), Clear};
     MvSpace *spacePtr = MvGraphSpace(graphPtr);
     MvTclHeap *heapPtr = MvSpaceState(spacePtr, &key);
     MvMarks marks = {.shift = spacePtr->wordSize == sizeof(uint64_t) ? 3 : 2};
+    const MvNodeType *untypedPtr = MvGraphType(graphPtr, MV_TCL_LANG, MV_TCL_UNTYPED, 0);
 
-    /* A type without objects, by which the graph remembers that it has been surveyed. */
-    MvNodeType *witnessPtr = MvGraphType(graphPtr, "", "surveyed", 0);
-    const MvNodeType *namedPtr = MvGraphType(graphPtr, lang, "pure string", 0);
-
-    if (heapPtr == NULL || witnessPtr == NULL || namedPtr == NULL) {
+    if (heapPtr == NULL || untypedPtr == NULL) {
         (void)MvFailMemory(errorPtr);
         return NULL;
     }
-    if (witnessPtr->data != NULL) {
+    if (untypedPtr->data != NULL) {
         MvSetError(errorPtr, MV_USAGE, "Tcl's heap is already in this graph");
         return NULL;
     }
     Clear(heapPtr);
-    witnessPtr->data = heapPtr;
     *heapPtr = (MvTclHeap){.graphPtr = graphPtr,
-                           .lang = namedPtr->lang,
                            .wordSize = spacePtr->wordSize,
                            .bigEndian = spacePtr->bigEndian,
                            .claimed = marks,
@@ -126,12 +123,15 @@ KeepName(Survey *surveyPtr, const char *name)
     return offset;
 }
 
-/* One that lies within its holder's memory, as on a stack, takes those bytes with it. */
+/*
+ * One that lies within its holder's memory, as on a stack, takes those bytes with it. One that is
+ * named by its holder belongs to whom that does.
+ */
 static void
 Postpone(Survey *surveyPtr, const MvScope *scopePtr, const char *name)
 {
     Pending object = {scopePtr->address, scopePtr->end, scopePtr->shapePtr,
-                      KeepName(surveyPtr, name)};
+                      KeepName(surveyPtr, name), name[0] != '\0' && surveyPtr->visitor.isOwn};
 
     if (scopePtr->end != 0) {
         surveyPtr->size -= (int64_t)(scopePtr->end - scopePtr->address);
@@ -206,7 +206,7 @@ AddObject(Survey *surveyPtr, const Pending *objectPtr)
         return;
     }
     surveyPtr->size = (int64_t)MvTclBlockSize(heapPtr, scope.address, &request);
-    surveyPtr->visitor.isOwn = false;
+    surveyPtr->visitor.isOwn = objectPtr->isOwn;
     MvVisit(&surveyPtr->visitor, &scope);
 
     MvNode node = AddNode(surveyPtr, kindPtr->typePtr, scope.address, span, surveyPtr->size);
@@ -320,8 +320,8 @@ AddBlocks(Survey *surveyPtr)
 
         if (typePtr == NULL || request != typeRequest) {
             snprintf(name, sizeof name, "Tcl_Alloc-%" PRIu64, request);
-            typePtr = MvGraphType(heapPtr->graphPtr, heapPtr->lang, name,
-                                  MV_NODE_SCANNED | MV_NODE_BLOCK);
+            typePtr =
+                MvGraphType(heapPtr->graphPtr, MV_TCL_LANG, name, MV_NODE_SCANNED | MV_NODE_BLOCK);
             typeRequest = request;
         }
         if (typePtr != NULL && MvMark(&heapPtr->claimed, block)) {
@@ -366,6 +366,29 @@ Investigate(Survey *surveyPtr, MvAddress address)
     }
 }
 
+/* A large block that has been freed may keep its header, while its memory is used again. */
+static void
+DropFreedBlocks(Survey *surveyPtr)
+{
+    MvTclHeap *heapPtr = surveyPtr->heapPtr;
+    MvAddresses *blocksPtr = &surveyPtr->blocks;
+    size_t kept = 0;
+
+    for (size_t i = 0; i < blocksPtr->count; i++) {
+        MvAddress block = blocksPtr->items[i];
+        uint64_t request = 0;
+        uint64_t offset = 0;
+
+        MvTclBlockSize(heapPtr, block, &request);
+        while (offset < request && !MvIsMarked(&heapPtr->claimed, block + offset)) {
+            offset += heapPtr->wordSize;
+        }
+        blocksPtr->items[kept] = block;
+        kept += offset >= request;
+    }
+    blocksPtr->count = kept;
+}
+
 /* A word that may be a pointer is followed only when no certain one is left. */
 static void
 AddReachable(Survey *surveyPtr)
@@ -389,18 +412,25 @@ AddReachable(Survey *surveyPtr)
     }
 }
 
+static const char *
+WhyNoBatches(const MvTclHeap *heapPtr)
+{
+    if (!heapPtr->hasHeaders) {
+        return "this Tcl was built without its own allocator, which knows the sizes of blocks";
+    }
+    return heapPtr->batches.count == 0 ? "the blocks of the system's allocator are not known"
+                                       : "some of Tcl's batches of values were not found";
+}
+
 static void
 NoteGaps(const MvTclHeap *heapPtr)
 {
     if (!heapPtr->hasBatches) {
-        MvGraphAddGap(heapPtr->graphPtr, heapPtr->lang, true,
-                      "%s, so only what Tcl's interpreters reach is here",
-                      heapPtr->hasHeaders
-                          ? "Tcl's batches of values are not all among malloc's known blocks"
-                          : "this Tcl was built without its own allocator, which has the sizes");
+        MvGraphAddGap(heapPtr->graphPtr, MV_TCL_LANG, true,
+                      "%s, so only what Tcl's interpreters reach is here", WhyNoBatches(heapPtr));
     }
     if (heapPtr->disputeCount > 0) {
-        MvGraphAddGap(heapPtr->graphPtr, heapPtr->lang, false,
+        MvGraphAddGap(heapPtr->graphPtr, MV_TCL_LANG, false,
                       "the struct at 0x%" PRIx64 " is damaged or being changed (%" PRIu64
                       " in all): what it holds may seem to have leaked",
                       heapPtr->firstDispute, heapPtr->disputeCount);
@@ -434,6 +464,8 @@ MvTclHeapSurvey(MvTclHeap *heapPtr, const MvTclInterp *interps, size_t count, bo
                      .heapPtr = heapPtr,
                      .tally = tally};
 
+    /* By this kind's type, MvTclHeapBegin knows a graph that has been surveyed. */
+    MvTclValueKind(heapPtr, 0);
     MvTclFindPools(heapPtr, interps, count);
     for (size_t i = 0; i < count; i++) {
         MvScope scope = {.shapePtr = heapPtr->plan.interpPtr, .address = interps[i].address};
@@ -446,6 +478,7 @@ MvTclHeapSurvey(MvTclHeap *heapPtr, const MvTclInterp *interps, size_t count, bo
         AddEverything(&survey);
     } else {
         AddReachable(&survey);
+        DropFreedBlocks(&survey);
     }
     AddBlocks(&survey);
     NoteGaps(heapPtr);

@@ -15,6 +15,9 @@
 #include "heap/scratch.h"
 #include "heap/shape.h"
 
+#define MV_TCL_LANG "tcl"
+#define MV_TCL_UNTYPED "pure string"
+
 typedef MV_ARRAY(MvAddress) MvAddresses;
 typedef struct MvTclHeap MvTclHeap;
 
@@ -36,7 +39,6 @@ typedef struct {
 struct MvTclHeap {
     MvGraph *graphPtr;
     MvPlan plan;
-    const char *lang;
     size_t wordSize;
     bool bigEndian;
 
@@ -53,7 +55,7 @@ struct MvTclHeap {
     MvAddresses batches, slabs, largeBlocks;
 
     MvMap kinds;
-    const MvTclKind *recentKinds[127];
+    const MvTclKind *recentKinds[256];
     bool failed;
 };
 
@@ -63,7 +65,7 @@ typedef struct {
 } MvTclInterp;
 
 /* A heap with an empty plan, in place of that of the space's earlier graph; or NULL. */
-MvTclHeap *MvTclHeapBegin(MvGraph *graphPtr, const char *lang, MvError *errorPtr);
+MvTclHeap *MvTclHeapBegin(MvGraph *graphPtr, MvError *errorPtr);
 
 /* Adds the nodes, once the plan has been filled in. With `tally`, they are only counted. */
 bool MvTclHeapSurvey(MvTclHeap *heapPtr, const MvTclInterp *interps, size_t count, bool tally,

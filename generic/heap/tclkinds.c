@@ -240,7 +240,7 @@ Content(MvGraph *graphPtr, const MvNodeType *typePtr, MvNode node, uint64_t *has
 static MvNodeType *
 TypeFor(MvTclHeap *heapPtr, const char *name, const MvShape *shapePtr, bool isValue)
 {
-    MvNodeType *typePtr = MvGraphType(heapPtr->graphPtr, heapPtr->lang, name, 0);
+    MvNodeType *typePtr = MvGraphType(heapPtr->graphPtr, MV_TCL_LANG, name, 0);
     const MvTclKind *kindPtr = typePtr == NULL ? NULL : typePtr->data;
     char amended[MV_NAME_SIZE];
 
@@ -320,7 +320,7 @@ RepShape(const MvTclHeap *heapPtr, MvAddress objType, const char *name)
 static MvTclKind *
 NewValueKind(MvTclHeap *heapPtr, MvAddress objType)
 {
-    char name[TYPE_NAME_SIZE] = "pure string";
+    char name[TYPE_NAME_SIZE] = MV_TCL_UNTYPED;
 
     if (objType != 0 && !ReadTypeName(heapPtr, objType, name)) {
         return NewKind(heapPtr, NULL, NULL);
@@ -351,7 +351,8 @@ FindValueKind(MvTclHeap *heapPtr, MvAddress objType)
 const MvTclKind *
 MvTclValueKind(MvTclHeap *heapPtr, MvAddress objType)
 {
-    const MvTclKind **recentPtr = &heapPtr->recentKinds[objType % MV_COUNT(heapPtr->recentKinds)];
+    size_t slot = (size_t)(objType / sizeof(uint64_t) % MV_COUNT(heapPtr->recentKinds));
+    const MvTclKind **recentPtr = &heapPtr->recentKinds[slot];
 
     if (*recentPtr == NULL || (*recentPtr)->objType != objType) {
         *recentPtr = FindValueKind(heapPtr, objType);

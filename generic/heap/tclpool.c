@@ -113,7 +113,7 @@ MarkFreeSlots(MvTclHeap *heapPtr, MvAddress cache)
         }
         slot = MvLoad(bytes + layoutPtr->objLink, heapPtr->wordSize, heapPtr->bigEndian);
     }
-    MvGraphAddPool(graphPtr, heapPtr->lang, "Tcl_Obj slots of Tcl's pool", count,
+    MvGraphAddPool(graphPtr, MV_TCL_LANG, "Tcl_Obj slots of Tcl's pool", count,
                    count * layoutPtr->objSize);
     return count;
 }
@@ -137,7 +137,7 @@ MarkFreeBlocks(MvTclHeap *heapPtr, MvAddress bucket, uint64_t size)
         block = MvGraphWord(graphPtr, block);
         count++;
     }
-    MvGraphAddPool(graphPtr, heapPtr->lang, "Tcl_Alloc blocks of Tcl's pool", count, count * size);
+    MvGraphAddPool(graphPtr, MV_TCL_LANG, "Tcl_Alloc blocks of Tcl's pool", count, count * size);
 }
 
 /* Returns the number of free slots. */

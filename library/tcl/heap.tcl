@@ -16,9 +16,14 @@ oo::class create ::memview::tcl::Heap {
 
     method heapObjects {job} {
         memview::core::require tcl/heapplan
-        set interps [lmap row [my interps] {list [dict get $row address] [my InterpTitle $row]}]
+        set interps [lmap row [my interps] {
+            set title [my InterpTitle $row]
+            list [dict get $row address] $title [if {$title ne "the interpreter"} {
+                string cat " in " $title
+            }]
+        }]
         if {[llength $interps]} {
-            memview::survey [my space] [my lang] [heapPlan [my space]] $interps $job
+            memview::survey [my space] [heapPlan [my space]] $interps $job
         }
     }
 

@@ -15,8 +15,9 @@
 # `&` before it, it is the address of what it names. Unreadable memory makes it 0.
 #
 # A LABEL is text with any of <number PATH>, <string PATH> (a C string), <value PATH> (a Tcl_Obj),
-# <prefix PATH> (a namespace's name, or nothing for ::) and <command PATH>. An edge is called by its
-# label and by those of the steps that led to it, joined with "of".
+# <prefix PATH> (a namespace's name, or nothing for ::), <command PATH> and <suffix PATH> (which
+# interpreter that is, unless it is the main one). An edge is called by its label and by those of
+# the steps that led to it, joined with "of".
 
 namespace eval ::memview::tcl::plan {
     # By name: `kind struct options steps`.
@@ -124,6 +125,13 @@ proc ::memview::tcl::plan::owns {args} {
     }
 }
 
+# The arrays of some of TclOO's lists. One whose count is 0 may point to what has been freed.
+proc ::memview::tcl::plan::ownsLists {count args} {
+    foreach list $args {
+        when "$list.$count != 0" [list owns $list.list]
+    }
+}
+
 proc ::memview::tcl::plan::enter {path shape {label {}}} {
     Step enter at [Path $path] shape [Number $shape] label [Label $label]
 }
@@ -168,7 +176,7 @@ proc ::memview::tcl::plan::when {args} {
         body [Steps $body] otherwise [Steps [list when {*}$rest]]
 }
 
-# The object in hand is memview's own.
+# The object in hand is memview's own; or in a part, the objects that the part names.
 proc ::memview::tcl::plan::mine {} {
     Step mine
 }

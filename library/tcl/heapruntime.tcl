@@ -121,6 +121,7 @@ namespace eval ::memview::tcl::plan {
 
     # The flags are FRAME_IS_METHOD and FRAME_IS_LAMBDA.
     part Frame CallFrame {
+        enter nsPtr Whose
         when {isProcCallFrame & 0x4} {
             enter this Locals "a method of <command nsPtr->Namespace.clientData->Object.command>"
         } {isProcCallFrame & 0x2} {
@@ -133,9 +134,8 @@ namespace eval ::memview::tcl::plan {
         each compiledLocals numCompiledLocals Slot
         owns varTablePtr
         table varTablePtr->HashTable LocalEntry
-        enter localCachePtr LocalNames
         holds tailcallPtr "the tail call"
-        keeps procPtr nsPtr clientData
+        keeps procPtr nsPtr clientData localCachePtr
     }
     view Slot Var {
         when {Frame.localCachePtr->LocalCache.varName0(i) != 0} {
@@ -175,16 +175,24 @@ namespace eval ::memview::tcl::plan {
     view Segment word {
         when {this->TEBCdata.codePtr != 0
               && this->TEBCdata.codePtr == this->TEBCdata.cmdFrame.data.codePtr} {
-            enter this Execution
+            enter this Script
         } {this unclaimed} {
             mayHoldUpTo this end "the evaluation stack"
+        }
+    }
+
+    view Script TEBCdata {
+        when {codePtr->ByteCode.procPtr->Proc.cmdPtr->Command.hPtr != 0} {
+            enter this Execution "a call of <command codePtr->ByteCode.procPtr->Proc.cmdPtr>"
+        } {
+            enter this Execution "a running script"
         }
     }
 
     # Until the newest bytecode calls out, where its operands end is known only to a register.
     set interp codePtr->ByteCode.interpHandle->word->Interp
     set operands &stack(codePtr->ByteCode.maxExceptDepth)
-    object Execution TEBCdata {type "running script"  name "a running script"} [subst {
+    object Execution TEBCdata {type "running script"} [subst {
         enter codePtr->ByteCode.nsPtr Whose
         enter codePtr ByteCode
         holds cmdFrame.cmdObj "the current command"

@@ -170,7 +170,8 @@ namespace eval ::memview::tcl::plan {
     part VariableEntry HashEntry {enter clientData Variable}
     object Variable VarInHash {
         type variable  is owner
-        name "<prefix entry.tablePtr->VarHashTable.nsPtr->Namespace.fullName>::<value entry.key>"
+        name "<prefix entry.tablePtr->VarHashTable.nsPtr->Namespace.fullName>::<value\
+            entry.key><suffix entry.tablePtr->VarHashTable.nsPtr->Namespace.interp>"
     } {
         holds entry.key "the name"
         enter this Contents
@@ -186,13 +187,16 @@ namespace eval ::memview::tcl::plan {
 
 # Namespaces and commands. What a command is shows in how its data points back to it.
 namespace eval ::memview::tcl::plan {
-    object Namespace Namespace {type namespace  is owner  name "namespace <string fullName>"} {
+    object Namespace Namespace {
+        type namespace  is owner  name "namespace <string fullName><suffix interp>"
+    } {
         enter this Whose
         enter this NamespaceContents
         table varTable.table VariableEntry
     }
     view NamespaceContents Namespace {
-        owns name fullName exportArrayPtr commandPathArray
+        owns name fullName exportArrayPtr
+        when {commandPathLength != 0} {owns commandPathArray}
         each exportArrayPtr numExportPatterns Pattern
         holds unknownHandlerPtr "the unknown handler"
         table childTable ChildEntry
@@ -233,22 +237,30 @@ namespace eval ::memview::tcl::plan {
     }
     view CommandBasics Command {
         chain importRefPtr nextPtr Import
-        keeps tracePtr
+        chain tracePtr nextPtr CommandTrace
     }
+    part CommandTrace CommandTrace {keeps clientData}
     part Import ImportRef {}
 
-    object ProcCommand Command {type proc  is owner  name "<command this>"} {
+    object ProcCommand Command {
+        type proc  is owner  name "<command this><suffix nsPtr->Namespace.interp>"
+    } {
         enter this CommandBasics
         enter objClientData Proc
     }
-    object CoroutineCommand Command {type coroutine  is owner  name "<command this>"} {
+    object CoroutineCommand Command {
+        type coroutine  is owner  name "<command this><suffix nsPtr->Namespace.interp>"
+    } {
         enter this CommandBasics
         enter objClientData Coroutine
     }
-    object OtherCommand Command {type command  is owner  name "<command this>"} {
+    object OtherCommand Command {
+        type command  is owner  name "<command this><suffix nsPtr->Namespace.interp>"
+    } {
         enter this CommandBasics
         when {objClientData->EnsembleConfig.token == this && deleteData == objClientData
               && objClientData->EnsembleConfig.nsPtr->Namespace.interp == nsPtr->Namespace.interp} {
+            enter objClientData->EnsembleConfig.nsPtr Whose
             enter objClientData Ensemble
         } {objClientData->Alias.childCmd == this
            && objClientData->Alias.aliasEntryPtr->HashEntry.clientData == objClientData} {
@@ -274,7 +286,7 @@ namespace eval ::memview::tcl::plan {
         holds subcmdList "the subcommands"
         holds unknownHandler "the unknown handler"
         holds parameterList "the parameters"
-        owns subcommandArrayPtr
+        when {subcommandTable.numEntries != 0} {owns subcommandArrayPtr}
         table subcommandTable Subcommand
     }
     part Subcommand HashEntry {holds clientData "subcommand <string &key>"}
@@ -294,11 +306,12 @@ namespace eval ::memview::tcl::plan {
 # TclOO. An object is counted with its commands, its namespace and its variables.
 namespace eval ::memview::tcl::plan {
     object Object Object {
-        type "<command selfCls->Class.thisPtr->Object.command>"  is class  name "<command command>"
+        type "<command selfCls->Class.thisPtr->Object.command>"  is class
+        name "<command command><suffix fPtr->Foundation.interp>"
     } {
         enter namespacePtr Whose
-        owns namespacePtr command myCommand mixins.list filters.list variables.list
-        owns methodsPtr chainCache
+        owns namespacePtr command myCommand methodsPtr chainCache
+        ownsLists num mixins filters variables
         enter namespacePtr NamespaceContents
         table namespacePtr->Namespace.varTable.table MemberEntry
         enter command CommandBasics
@@ -313,8 +326,9 @@ namespace eval ::memview::tcl::plan {
     }
 
     part Class Class {
-        owns superclasses.list subclasses.list instances.list filters.list mixins.list
-        owns mixinSubs.list variables.list classChainCache
+        ownsLists num superclasses filters mixins variables
+        ownsLists size subclasses instances mixinSubs
+        owns classChainCache
         table classMethods MethodEntry
         table classChainCache->HashTable CachedCall
         enter constructorPtr Method "the constructor"
