@@ -118,9 +118,9 @@ proc ::memview::heap::TakeTurns {space systems doing args} {
 }
 
 # A type system that only counts its objects must not have them all called leaks.
-proc ::memview::heap::NoteUntraced {space} {
+proc ::memview::heap::NoteUntraced {space systems} {
     set traced {}
-    foreach type [types $space {}] {
+    foreach type [types $space [lmap system $systems {$system lang}]] {
         dict incr traced [dict get $type lang] [dict get $type traced]
     }
     dict for {lang count} $traced {
@@ -154,7 +154,7 @@ proc ::memview::heap::build {space job {langs {}}} {
     if {$job eq "graph"} {
         TakeTurns $space $systems "finding roots" heapEdges
         ApplyDumpers $space
-        NoteUntraced $space
+        NoteUntraced $space $systems
     }
     memview::engine::heap::seal $space [list $job $makers]
 }
