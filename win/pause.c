@@ -116,8 +116,8 @@ ExplainRefusal(MvProcess *processPtr, NTSTATUS status, MvError *errorPtr)
 {
     BOOL debugged = FALSE;
 
-    if (!MvProcessCheck(processPtr, errorPtr)) {
-        return false;
+    if (MvProcessThreadCount(processPtr) == 0) {
+        return MvFail(errorPtr, MV_NOTFOUND, "process %lu has exited", processPtr->pid);
     }
     if (CheckRemoteDebuggerPresent(processPtr->handle, &debugged) && debugged) {
         return MvFail(errorPtr, MV_PERMISSION,
@@ -143,14 +143,12 @@ RunAttached(Job *jobPtr, HANDLE object, MvError *errorPtr)
     if (!NT_SUCCESS(status)) {
         return ExplainRefusal(processPtr, status, errorPtr);
     }
-    processPtr->stopped = true;
     processPtr->readableFound = 0;
     bool ok = MvEachThread(processPtr, NoteThread, jobPtr, errorPtr) &&
               (jobPtr->stop.count > 0 ||
                MvFail(errorPtr, MV_NOTFOUND, "process %lu has exited", processPtr->pid)) &&
               jobPtr->proc(jobPtr->data, &jobPtr->stop, errorPtr);
 
-    processPtr->stopped = false;
     NtRemoveProcessDebug(processPtr->handle, object);
     FreeThreads(jobPtr);
     return ok;

@@ -12,6 +12,9 @@
     (PROCESS_QUERY_INFORMATION | PROCESS_VM_READ | PROCESS_VM_WRITE | PROCESS_SUSPEND_RESUME |     \
      SYNCHRONIZE)
 
+/* How long a region is taken to stay readable. */
+#define TRUSTED_MILLISECONDS 100
+
 int64_t
 MvOwnPid(void)
 {
@@ -97,43 +100,64 @@ MvProcessCheck(MvProcess *processPtr, MvError *errorPtr)
            MvFail(errorPtr, MV_NOTFOUND, "process %lu has exited", processPtr->pid);
 }
 
-/*
- * How many bytes from an address on may be read. Asking takes time in proportion to the region, so
- * answers are kept for as long as they must stay true.
- */
+/* How many bytes from an address on were lately found to be readable. */
 static uint64_t
-ReadableSize(MvProcess *processPtr, MvAddress address)
+RecallReadable(MvProcess *processPtr, MvAddress address)
 {
-    size_t slots = MV_COUNT(processPtr->readable);
-    MEMORY_BASIC_INFORMATION info;
-
-    for (size_t i = 0; processPtr->stopped && i < slots && i < processPtr->readableFound; i++) {
+    if (GetTickCount64() >= processPtr->readableUntil) {
+        processPtr->readableFound = 0;
+        processPtr->readableUntil = GetTickCount64() + TRUSTED_MILLISECONDS;
+    }
+    for (size_t i = 0; i < MV_COUNT(processPtr->readable) && i < processPtr->readableFound; i++) {
         if (address >= processPtr->readable[i].start && address < processPtr->readable[i].end) {
             return processPtr->readable[i].end - address;
         }
     }
+    return 0;
+}
+
+/* The same, by asking Windows, which takes time in proportion to the region. */
+static uint64_t
+LearnReadable(MvProcess *processPtr, MvAddress address)
+{
+    MEMORY_BASIC_INFORMATION info;
+
     if (!MvQueryMemory(processPtr, address, &info) || !(MvPermissions(&info) & MV_READ)) {
         return 0;
     }
-    size_t slot = processPtr->readableFound++ % slots;
+    size_t slot = processPtr->readableFound++ % MV_COUNT(processPtr->readable);
 
     processPtr->readable[slot].start = (MvAddress)info.BaseAddress;
     processPtr->readable[slot].end = (MvAddress)info.BaseAddress + info.RegionSize;
     return processPtr->readable[slot].end - address;
 }
 
-/* ReadProcessMemory copies all or nothing, so it is asked for one region at a time. */
+/* Copies as much as is both wanted and readable, or nothing. */
+static size_t
+Copy(const MvProcess *processPtr, MvAddress address, void *buffer, size_t size, uint64_t readable)
+{
+    size_t count = readable < size ? readable : size;
+
+    return count > 0 && ReadProcessMemory(processPtr->handle, (void *)address, buffer, count, NULL)
+               ? count
+               : 0;
+}
+
+/* A read goes one region at a time, so that it ends at the right byte and touches no guard page. */
 size_t
 MvProcessRead(MvProcess *processPtr, MvAddress address, void *buffer, size_t size)
 {
     size_t done = 0;
 
     while (done < size) {
-        uint64_t readable = ReadableSize(processPtr, address + done);
-        size_t count = readable < size - done ? readable : size - done;
+        MvAddress next = address + done;
+        char *room = (char *)buffer + done;
+        size_t count = Copy(processPtr, next, room, size - done, RecallReadable(processPtr, next));
 
-        if (count == 0 || !ReadProcessMemory(processPtr->handle, (void *)(address + done),
-                                             (char *)buffer + done, count, NULL)) {
+        if (count == 0) {
+            count = Copy(processPtr, next, room, size - done, LearnReadable(processPtr, next));
+        }
+        if (count == 0) {
             break;
         }
         done += count;

@@ -29,12 +29,12 @@ struct MvProcess {
     char name[32];                     /* Of its program. */
     char devices[MV_DRIVES][MAX_PATH]; /* What each drive letter stands for, or "". */
 
-    /* While another process is stopped, the ranges last found to be readable. */
-    bool stopped;
+    /* The ranges last found to be readable, and the tick count at which they are forgotten. */
     struct {
         MvAddress start, end;
     } readable[32];
     size_t readableFound;
+    uint64_t readableUntil;
 };
 
 /* As MvSetSystemError, for GetLastError. */
