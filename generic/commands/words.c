@@ -153,17 +153,19 @@ MvDiscard(Tcl_Obj *valueObj)
     Tcl_DecrRefCount(valueObj);
 }
 
+/* A flat list is a dict too, and costs far less to make for each of many threads. */
 Tcl_Obj *
 MvNewRegistersObj(const MvArch *archPtr, const MvRegisters *registersPtr)
 {
-    Tcl_Obj *registersObj = Tcl_NewDictObj();
+    Tcl_Obj *registersObj = Tcl_NewObj();
 
     for (size_t i = 0; archPtr != NULL && i < archPtr->slotCount; i++) {
         const MvRegisterSlot *slotPtr = &archPtr->slots[i];
 
         if (registersPtr->known[slotPtr->number]) {
-            MvPut(registersObj, slotPtr->name,
-                  MvNewUnsignedObj(registersPtr->values[slotPtr->number]));
+            Tcl_ListObjAppendElement(NULL, registersObj, Tcl_NewStringObj(slotPtr->name, -1));
+            Tcl_ListObjAppendElement(NULL, registersObj,
+                                     MvNewUnsignedObj(registersPtr->values[slotPtr->number]));
         }
     }
     return registersObj;

@@ -5,7 +5,7 @@
 # The paused space's threads, each by the name that its language gives it if there is one.
 proc ::memview::core::threads {space} {
     set systems [systems $space]
-    lmap thread [memview::engine::threads $space] {
+    lmap thread [[system $space {}] threads] {
         foreach system $systems {
             set name [$system threadName $thread]
             if {$name ne {}} {

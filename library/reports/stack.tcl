@@ -1,10 +1,7 @@
-::memview::core::require core/command core/frames core/text
+::memview::core::require core/command core/frames core/text reports/folding
 
 namespace eval ::memview::reports {
     namespace path ::memview::core
-
-    # The longest cycle of calls that text folds.
-    variable maxPeriod 12
 }
 
 proc ::memview::reports::AddLocals {space row langs} {
@@ -62,7 +59,7 @@ proc ::memview::reports::Stack {space options} {
     prepare $systems [expr {$locals ? "locals" : "stack"}]
     steadily memview::engine::pauseAll $space $systems {
         set rows [CaptureRows $space $systems $options]
-        set crashed [lindex [memview::engine::threads $space] 0]
+        set crashed [lindex [[system $space {}] threads] 0]
         if {$locals} {
             set rows [lmap row $rows {
                 AddLocals $space [finishStack $systems $row] [dict get $options -lang]
@@ -76,48 +73,12 @@ proc ::memview::reports::Stack {space options} {
     if {$signal ne {} && [dict get [lindex $rows 0] thread] eq [dict get $crashed thread]} {
         lset rows 0 [dict replace [lindex $rows 0] signal $signal]
     }
+    if {!$locals && [dict get $options -format] eq "text" && [dict get $options -limit] > 0} {
+        return [AbridgedRows $systems $rows $options]
+    }
     lmap row $rows {
         PublishRow [if {$locals} {set row} else {finishStack $systems $row}] $options
     }
-}
-
-# The period and the number of repeats of the longest run that starts at an index.
-proc ::memview::reports::LongestRun {keys start} {
-    variable maxPeriod
-    set best {1 1}
-    for {set period 1} {$period <= $maxPeriod} {incr period} {
-        set end [expr {$start + $period}]
-        while {$end < [llength $keys] && [lindex $keys $end] eq [lindex $keys $end-$period]} {
-            incr end
-        }
-        set repeats [expr {($end - $start) / $period}]
-        if {$repeats >= 8} {
-            return [list $period $repeats]
-        }
-    }
-    return $best
-}
-
-# Frames, with each run of recursion cut to its first and last rounds and a `fold` between.
-proc ::memview::reports::FoldRecursion {frames} {
-    set keys [lmap frame $frames {
-        string cat [dict get $frame function] : [dict get $frame line] : [dict get $frame pc]
-    }]
-    set folded {}
-    for {set i 0} {$i < [llength $frames]} {incr i [expr {$period * $repeats}]} {
-        lassign [LongestRun $keys $i] period repeats
-        lappend folded {*}[lrange $frames $i [expr {$i + $period - 1}]]
-        if {$repeats > 1} {
-            set last [expr {$i + $period * ($repeats - 1)}]
-            set what "the $period frames above repeat"
-            if {$period == 1} {
-                set what "the frame above repeats"
-            }
-            lappend folded [list fold "($what [grouped [expr {$repeats - 2}]] more times)"] \
-                {*}[lrange $frames $last [expr {$last + $period - 1}]]
-        }
-    }
-    return $folded
 }
 
 proc ::memview::reports::FrameCells {frame} {
@@ -194,13 +155,16 @@ proc ::memview::reports::ThreadLines {row options} {
     if {[dict get $row end] ni {{} complete}} {
         lappend lines "(the walk stopped: [escape [dict get $row end]])"
     }
-    list [bold [ThreadHeading $row]] {*}[indent $lines]
+    indent $lines
 }
 
 proc ::memview::reports::StackText {rows options} {
     set lines {}
+    set bodies {}
     foreach row $rows {
-        lappend lines {} {*}[ThreadLines $row $options]
+        set twin [if {[dict exists $row twin]} {dict get $row twin}]
+        lappend bodies [if {$twin eq {}} {ThreadLines $row $options} else {lindex $bodies $twin}]
+        lappend lines {} [bold [ThreadHeading $row]] {*}[lindex $bodies end]
     }
     lrange $lines 1 end
 }
