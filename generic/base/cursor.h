@@ -27,6 +27,10 @@ MvLoad(const unsigned char *bytes, size_t size, bool bigEndian)
         memcpy(&value, bytes, sizeof value);
         return value;
     }
+    if (size == sizeof(uint32_t) && !bigEndian) {
+        memcpy(&value, bytes, sizeof(uint32_t));
+        return value;
+    }
     for (size_t i = 0; i < size; i++) {
         value = value << 8 | bytes[bigEndian ? i : size - 1 - i];
     }

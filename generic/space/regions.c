@@ -6,6 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Reading this much costs less than asking a large process which of its pages exist. */
+#define SMALL_RANGE ((MvAddress)4 << 20)
+
 /* Equal paths share one string, so a list can be made again and again in constant memory. */
 static const char *
 InternPath(MvSpace *spacePtr, const char *path)
@@ -121,13 +124,17 @@ bool
 MvSpaceEachRun(MvSpace *spacePtr, const MvRange *rangePtr, MvRunProc *proc, void *data,
                MvError *errorPtr)
 {
-    if (spacePtr->readerPtr->eachRun != NULL) {
+    if (spacePtr->readerPtr->eachRun != NULL && rangePtr->end - rangePtr->start > SMALL_RANGE) {
         return spacePtr->readerPtr->eachRun(spacePtr, rangePtr, proc, data, errorPtr);
+    }
+    if (MvSpaceRegions(spacePtr, errorPtr) == NULL) {
+        return false;
     }
     for (size_t i = 0; i < spacePtr->regions.count; i++) {
         MvRegion region = spacePtr->regions.items[i];
 
-        if (MvClipRegion(&region, rangePtr) && !proc(data, region.start, region.end, errorPtr)) {
+        if ((region.permissions & MV_READ) && MvClipRegion(&region, rangePtr) &&
+            !proc(data, region.start, region.end, errorPtr)) {
             return false;
         }
     }

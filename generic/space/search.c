@@ -82,10 +82,17 @@ ScanRun(void *data, MvAddress start, MvAddress end, MvError *errorPtr)
 
     while (start < end) {
         size_t starts = end - start < CHUNK_SIZE ? (size_t)(end - start) : CHUNK_SIZE;
-        size_t count = MvSpaceRead(scanPtr->spacePtr, start, scanPtr->buffer, starts + overlap);
+        size_t count = 0;
+        const unsigned char *bytes = MvSpaceView(scanPtr->spacePtr, start, &count);
 
+        if (bytes != NULL && count >= starts + overlap) {
+            count = starts + overlap;
+        } else {
+            bytes = scanPtr->buffer;
+            count = MvSpaceRead(scanPtr->spacePtr, start, scanPtr->buffer, starts + overlap);
+        }
         if (count > overlap &&
-            !ScanChunk(scanPtr->searchPtr, start, scanPtr->buffer, count - overlap, errorPtr)) {
+            !ScanChunk(scanPtr->searchPtr, start, bytes, count - overlap, errorPtr)) {
             return false;
         }
         if (count < starts) {

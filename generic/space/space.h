@@ -112,7 +112,7 @@ const unsigned char *MvSpaceView(MvSpace *spacePtr, MvAddress address, size_t *s
 
 /*
  * Visits, in address order, the parts of a range that are worth reading. That leaves out what is
- * unmapped or a device, memview's scratch memory, and with skipZeros, pages never touched.
+ * unmapped; and of a large range, devices, scratch memory and with skipZeros, untouched pages.
  */
 bool MvSpaceEachRun(MvSpace *spacePtr, const MvRange *rangePtr, MvRunProc *proc, void *data,
                     MvError *errorPtr);
