@@ -78,7 +78,7 @@ proc ::memview::tcl::UnlinkedFrames {space execEnv linked callFrames} {
 
 # The activations of one ExecEnv, innermost first. The context has its `framePtr` and
 # `cmdFramePtr`. A frame of another, as seen in the midst of a switch, ends them.
-proc ::memview::tcl::ContextActivations {space interp execEnv context} {
+proc ::memview::tcl::contextActivations {space interp execEnv context} {
     set calls [callFrames $space [dict get $context framePtr]]
     set linked [LinkedFrames $space [dict get $context cmdFramePtr]]
     set unlinked [UnlinkedFrames $space $execEnv $linked $calls]
@@ -112,7 +112,7 @@ proc ::memview::tcl::activations {space interp} {
     set execEnv [dict get $context execEnvPtr]
     set activations {}
     while {[incr seen($execEnv)] == 1} {
-        foreach activation [ContextActivations $space $interp $execEnv $context] {
+        foreach activation [contextActivations $space $interp $execEnv $context] {
             if {[incr listed([dict get $activation address])] == 1} {
                 lappend activations $activation
             }
@@ -125,53 +125,4 @@ proc ::memview::tcl::activations {space interp} {
         }
     }
     return $activations
-}
-
-# The CoroutineData of a Command of an interpreter, or 0. No other has an ExecEnv that knows it.
-proc ::memview::tcl::coroutineOf {space interp command} {
-    try {
-        if {[pointer $space $command tcl::Command objProc] != 0} {
-            return 0
-        }
-        set address [pointer $space $command tcl::Command objClientData]
-        set data [memview::read $space $address tcl::CoroutineData]
-        set execEnv [memview::read $space [dict get $data eePtr] tcl::ExecEnv]
-        expr {[dict get $data cmdPtr] == $command && [dict get $execEnv corPtr] == $address
-              && [dict get $execEnv interp] == $interp ? $address : 0}
-    } trap {MEMVIEW FAULT} {} {
-        return 0
-    }
-}
-
-# The Commands of an interpreter's coroutines. This visits every command, so do it before a pause.
-proc ::memview::tcl::coroutineCommands {space interp} {
-    set offset [memview::offsetof $space tcl::Command objProc]
-    set found {}
-    foreach namespace [namespaces $space $interp] {
-        foreach command [commands $space $namespace] {
-            if {[memview::read $space [expr {$command + $offset}] word] == 0
-                    && [coroutineOf $space $interp $command] != 0} {
-                lappend found $command
-            }
-        }
-    }
-    return $found
-}
-
-proc ::memview::tcl::coroutineName {space coroutine} {
-    commandName $space [pointer $space $coroutine tcl::CoroutineData cmdPtr]
-}
-
-# The activations of a Command, if it is still a coroutine and is suspended.
-proc ::memview::tcl::suspendedActivations {space interp command} {
-    set coroutine [coroutineOf $space $interp $command]
-    if {$coroutine == 0} {
-        return
-    }
-    set data [memview::read $space $coroutine tcl::CoroutineData]
-    set execEnv [dict get $data eePtr]
-    if {[dict get $data stackLevel] == 0
-            && $execEnv != [pointer $space $interp tcl::Interp execEnvPtr]} {
-        ContextActivations $space $interp $execEnv [dict get $data running]
-    }
 }

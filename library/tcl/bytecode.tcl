@@ -90,7 +90,8 @@ proc ::memview::tcl::sourceFile {space type path} {
     }
 }
 
-# The `command` that a pc in a ByteCode is part of, and its `file` and `line`.
+# The start of the `command` that a pc in a ByteCode is part of, and its `file` and `line`. Its
+# whole `text`, and the `script` that it is in, are each given as an address and a length.
 proc ::memview::tcl::positionOf {space interp address pc} {
     set code [memview::read $space $address tcl::ByteCode]
     set source [dict get $code source]
@@ -99,8 +100,9 @@ proc ::memview::tcl::positionOf {space interp address pc} {
         return [dict create command [excerpt $space $source [dict get $code numSrcBytes]]]
     }
     lassign $command - - offset length
-    dict merge [dict create command [excerpt $space [expr {$source + $offset}] $length]] \
-        [SourceLine $space $interp $address $offset]
+    set text [list [expr {$source + $offset}] $length]
+    dict replace [SourceLine $space $interp $address $offset] command [excerpt $space {*}$text] \
+        text $text script [list $source [dict get $code numSrcBytes]]
 }
 
 # Tcl's own table of instructions, which lies near its stubs and starts with `done`: one byte

@@ -1,11 +1,15 @@
 # The methods by which the Tcl type system makes a frame of an activation, and lists its variables.
 
-::memview::core::require tcl/activity tcl/bytecode
+::memview::core::require tcl/bytecode tcl/coroutines
 
 namespace eval ::memview::tcl {
     # How many of a call's words, and of an array's elements, a frame shows.
     variable maxWords 20
     variable maxElements 8
+
+    # The bytes of a script, and the frames outside it, that are searched for where it was written.
+    variable maxScript 100000
+    variable maxOuters 8
 
     # A script that one of these runs is an event's handler.
     variable eventCommands {vwait update tkwait}
@@ -22,13 +26,13 @@ proc ::memview::tcl::ListCommand {space address} {
     memview::core::oneLine [lmap word $words {preview $space $word}]
 }
 
-# The `file`, `line` and `command` of a script that is not compiled. Between commands it has none.
+# As [positionOf], for a script that is not compiled. Between commands it has no line.
 proc ::memview::tcl::ScriptPosition {space cmdFrame} {
     dict with cmdFrame {}
     set position [dict create file [sourceFile $space $type [dict get $data path]]]
     if {$line != 0} {
         dict replace $position line [memview::read $space $line int] \
-            command [excerpt $space $cmd $len]
+            command [excerpt $space $cmd $len] text [list $cmd $len]
     } elseif {$cmdObj != 0} {
         dict replace $position line 1 command [ListCommand $space $cmdObj]
     } else {
@@ -36,13 +40,41 @@ proc ::memview::tcl::ScriptPosition {space cmdFrame} {
     }
 }
 
-# What to call a script that some command runs, such as <uplevel>.
-proc ::memview::tcl::ScriptName {command} {
+# What to call a script that the command of a frame runs, such as <uplevel>. An instruction runs
+# one only indirectly, as through a trace.
+proc ::memview::tcl::ScriptName {frame} {
     variable eventCommands
-    if {![regexp {^(?:::)?([\w:]+)(?:\s|$)} $command -> verb]} {
+    if {![dict get $frame detail linked]
+            || ![regexp {^(?:::)?([\w:]+)(?:\s|$)} [dict get $frame command] -> verb]} {
         return <script>
     }
     expr {$verb in $eventCommands ? "<event>" : "<$verb>"}
+}
+
+# Where the line of a frame with no file was written, as a file and a line. Tcl forgets that of a
+# script that is passed around, but it is often a braced word of a command that is still running.
+proc ::memview::tcl::Origin {space frame outers} {
+    variable maxScript
+    if {[dict get $frame file] ne {} || [dict get $frame line] eq {}
+            || ![dict exists $frame detail script]
+            || [lindex [dict get $frame detail script] 1] > $maxScript} {
+        return
+    }
+    set word "{[text $space {*}[dict get $frame detail script]]}"
+    foreach outer [lreverse $outers] {
+        set place [dict values [dict filter $outer key file line]]
+        lassign [expr {[dict exists $outer origin] ? [dict get $outer origin] : $place}] file line
+        if {$file eq {} || ![dict exists $outer detail text]} {
+            continue
+        }
+        lassign [dict get $outer detail text] address length
+        set command [text $space $address [expr {max(0, min($length, $maxScript))}]]
+        set index [string first $word $command]
+        if {$index >= 0 && $index == [string last $word $command]} {
+            set before [regexp -all \n [string range $command 0 $index]]
+            return [list $file [expr {$line + $before + [dict get $frame line] - 1}]]
+        }
+    }
 }
 
 # What text says beside a frame: what begins there, and what its name and place leave unsaid.
@@ -57,7 +89,10 @@ proc ::memview::tcl::FrameNote {frame outer} {
     if {[dict exists $frame object]} {
         lappend notes "self [dict get $frame object]"
     }
-    if {[dict get $frame file] eq {} && [dict get $frame command] ne {}} {
+    if {[dict exists $frame origin]} {
+        lassign [dict get $frame origin] file line
+        lappend notes "written at [lindex [split $file /] end]:$line"
+    } elseif {[dict get $frame file] eq {} && [dict get $frame command] ne {}} {
         lappend notes [memview::core::oneLine [dict get $frame command] 48]
     }
     if {[dict exists $frame links]} {
@@ -70,11 +105,17 @@ proc ::memview::tcl::FrameNote {frame outer} {
 
 oo::define ::memview::tcl::System {
     method Frames {activations interpName} {
-        set outer {}
-        lreverse [lmap activation [lreverse $activations] {
+        set frames {}
+        foreach activation [lreverse $activations] {
+            set outer [lindex $frames end]
             set frame [dict replace [my Frame $activation $outer] interp $interpName]
-            set outer [dict replace $frame note [FrameNote $frame $outer]]
-        }]
+            set outers [lrange $frames end-$::memview::tcl::maxOuters end]
+            if {[llength [set origin [Origin [my space] $frame $outers]]]} {
+                dict set frame origin $origin
+            }
+            lappend frames [dict replace $frame note [FrameNote $frame $outer]]
+        }
+        lreverse $frames
     }
 
     # Ask before the method that listed the activation returns, since it may be that method's own.
@@ -99,11 +140,12 @@ oo::define ::memview::tcl::System {
             [my Identity $activation] [my Position $activation]]
         dict set frame level [dict get $call level]
         dict set frame coroutine [if {$coroutine != 0} {coroutineName [my space] $coroutine}]
-        dict set frame detail \
-            [dict create interp [dict get $activation interp] callFrame $call key $key]
+        dict set frame detail [dict create interp [dict get $activation interp] callFrame $call \
+            key $key linked [dict get $activation linked] {*}[dict filter $frame key text script]]
+        set frame [dict remove $frame text script]
         if {[dict size $outer] && [dict get $outer detail key] eq $key} {
             return [dict replace [dict remove $frame object] kind script \
-                within [dict get $frame function] function [ScriptName [dict get $outer command]]]
+                within [dict get $frame function] function [ScriptName $outer]]
         }
         dict merge $frame [if {[hasLocals $call]} {my Call $call}]
     }
@@ -142,7 +184,7 @@ oo::define ::memview::tcl::System {
         set shown [dict map {name obj} [elements [my space] $table $::memview::tcl::maxElements] {
             my Preview $obj
         }]
-        my line [string trimright "<array of [arraySize [my space] $table]> $shown"]
+        my line [string trimright "<array of [entryCount [my space] $table]> $shown"]
     }
 
     # The previews of those Vars that are set, by name.

@@ -1,4 +1,4 @@
-# Namespaces, and the commands and variables in them.
+# The names of namespaces and commands, and variables by name.
 
 ::memview::core::require tcl/values
 
@@ -9,21 +9,6 @@ namespace eval ::memview::tcl {
     variable varInTable 0x4
     variable varDead 0x8
     variable varElement 0x1000
-}
-
-# The addresses of all of an interpreter's namespaces, parents first.
-proc ::memview::tcl::namespaces {space interp} {
-    set found [list [pointer $space $interp tcl::Interp globalNsPtr]]
-    set seen {}
-    for {set i 0} {$i < [llength $found]} {incr i} {
-        set namespace [lindex $found $i]
-        if {[dict exists $seen $namespace]} {
-            damaged namespace $namespace
-        }
-        dict set seen $namespace {}
-        lappend found {*}[hashValues $space [member $space $namespace tcl::Namespace childTable]]
-    }
-    return $found
 }
 
 proc ::memview::tcl::namespaceName {space namespace} {
@@ -45,11 +30,6 @@ proc ::memview::tcl::findNamespace {space namespace path} {
         }
     }
     return $namespace
-}
-
-# The addresses of a namespace's Commands.
-proc ::memview::tcl::commands {space namespace} {
-    hashValues $space [member $space $namespace tcl::Namespace cmdTable]
 }
 
 # A command's full name; nothing once it has been deleted.
@@ -136,9 +116,4 @@ proc ::memview::tcl::elements {space table {limit 0}} {
         }
         dict get $contents value
     }
-}
-
-# As [array size], but counting any unset element that a link or a trace keeps in the table.
-proc ::memview::tcl::arraySize {space table} {
-    dict get [memview::read $space $table tcl::HashTable] numEntries
 }

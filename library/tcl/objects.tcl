@@ -110,7 +110,7 @@ oo::define ::memview::tcl::System {
 
     method DescribeArray {table limit} {
         set space [my space]
-        set count [arraySize $space $table]
+        set count [entryCount $space $table]
         set fields [lmap {name var} [variables $space $table $limit] {
             set contents [contents $space $var]
             if {[dict get $contents kind] ne "scalar"} {
@@ -144,7 +144,7 @@ oo::define ::memview::tcl::System {
     method summary {reference} {
         set table [my ArrayTable $reference]
         if {$table != 0} {
-            return "<array of [arraySize [my space] $table]>"
+            return "<array of [entryCount [my space] $table]>"
         }
         preview [my space] [dict get $reference address]
     }

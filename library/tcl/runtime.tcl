@@ -9,31 +9,38 @@ namespace eval ::memview::tcl {
     variable stubMagic9 0xfca3bad3
 }
 
-# The regions in which a stub table could be, the likeliest first. The table holds pointers, so
-# in a library it is in the data, or in the relocated constants just before. A program may have
-# it among its plain constants too.
+# How likely a region of a module is to hold the stub table, or 0 if it cannot. The table holds
+# pointers, so in a library it is in the data, or in the relocated constants just before. A program
+# may have it among its plain constants too, which an old linker puts with the code.
+proc ::memview::tcl::Likelihood {region next executable} {
+    dict with region {}
+    set named [string match -nocase *tcl* [lindex [split $path /\\] end]]
+    if {![string match r* $permissions] || ($permissions eq "r-x" && $offset != 0)} {
+        return 0
+    }
+    if {$permissions eq "r--" && [dict size $next] && [dict get $next path] eq $path
+            && [dict get $next permissions] eq "rw-"} {
+        return [expr {$named ? 4 : 2}]
+    }
+    expr {$named ? 3 : $path eq $executable || $permissions eq "rw-"}
+}
+
+# The regions in which a stub table could be, the likeliest first.
 proc ::memview::tcl::stubRegions {regions executable} {
     foreach region $regions {
         if {[string match *x [dict get $region permissions]]} {
             set isModule([dict get $region path]) 1
         }
     }
-    set likely {}
-    set others {}
-    foreach region $regions next [lrange $regions 1 end] {
-        dict with region {}
-        set beforeData [expr {$next ne {} && [dict get $next path] eq $path
-                              && [string match rw* [dict get $next permissions]]}]
-        set named [string match -nocase *tcl* [lindex [split $path /\\] end]]
+    set rated [lmap region $regions next [lrange $regions 1 end] {
+        set path [dict get $region path]
         if {![info exists isModule($path)] || [regexp {^(\[|$)} $path]
-                || ![string match r* $permissions] || ($permissions eq "r-x" && $offset != 0)} {
+                || [set likelihood [Likelihood $region $next $executable]] == 0} {
             continue
         }
-        if {$named || $path eq $executable || $beforeData || $permissions eq "rw-"} {
-            lappend [expr {$named ? "likely" : "others"}] $region
-        }
-    }
-    concat $likely $others
+        list $likelihood $region
+    }]
+    lmap pair [lsort -integer -decreasing -index 0 $rated] {lindex $pair 1}
 }
 
 # Of all stub tables, only Tcl's and Tk's have three more hooked to them.
@@ -51,20 +58,21 @@ proc ::memview::tcl::HasCoreHooks {space address magic} {
     }
 }
 
-# The stub tables in a region that may be Tcl's: `stubs`, `major` (its version) and `region`.
+# The stub tables in a region that may be Tcl's: `stubs`, `major` (its version) and `region`. One
+# search finds both magic numbers, by the half that they share.
 proc ::memview::tcl::runtimesIn {space region} {
     variable stubMagic
     variable stubMagic9
-    set runtimes {}
-    foreach major {8 9} magic [list $stubMagic $stubMagic9] {
-        foreach address [memview::search $space u32 $magic \
-                -from [dict get $region start] -to [dict get $region end]] {
-            if {[HasCoreHooks $space $address $magic]} {
-                lappend runtimes [dict create stubs $address major $major region $region]
-            }
+    lmap half [memview::search $space u16 [expr {$stubMagic >> 16}] \
+            -from [dict get $region start] -to [dict get $region end]] {
+        set address [expr {$half - $half % 4}]
+        set magic [memview::read $space $address u32]
+        if {($magic != $stubMagic && $magic != $stubMagic9)
+                || ![HasCoreHooks $space $address $magic]} {
+            continue
         }
+        dict create stubs $address major [expr {$magic == $stubMagic ? 8 : 9}] region $region
     }
-    return $runtimes
 }
 
 # Those of the first region that has any.

@@ -3,8 +3,9 @@
 ::memview::core::require tcl/frames tcl/weave
 
 oo::define ::memview::tcl::System {
-    # The Commands of each interpreter's coroutines, as found before the pause.
+    # Each interpreter's coroutines, as found before the pause.
     variable Coroutines
+    variable Rehearsals
 
     # Without native frames to go by, a child interpreter's frames come before its parent's.
     method stack {row} {
@@ -77,20 +78,28 @@ oo::define ::memview::tcl::System {
         }
     }
 
-    # The target is running, so a table may change as it is read. An interpreter that gives no
-    # answer after a few tries is searched in the pause.
     method FindCoroutines {} {
         set Coroutines {}
         foreach top $Tops {
-            for {set tries 0} {$tries < 5} {incr tries} {
-                try {
-                    foreach row [family [my space] $top] {
-                        set interp [dict get $row address]
-                        dict set Coroutines $interp [coroutineCommands [my space] $interp]
-                    }
-                    break
-                } trap MEMVIEW {} {}
+            try {
+                foreach row [family [my space] $top] {
+                    set interp [dict get $row address]
+                    dict set Coroutines $interp [findCoroutines [my space] $interp]
+                }
+            } trap MEMVIEW {} {
+                # An interpreter came or went meanwhile. Those left are searched in the pause.
             }
+        }
+    }
+
+    # Tcl compiles a proc when it is first called, which would double the first stop. So a few
+    # frames are read beforehand, to no other end.
+    method Rehearse {} {
+        if {[incr Rehearsals] == 1 && [llength $Tops] && [dict get [my facts] live]} {
+            try {
+                set weave [startWeave [my space] {} $Stubs {}]
+                my Frames [lrange [my Running [lindex $Tops 0] $weave] 0 3] {}
+            } trap MEMVIEW {} {}
         }
     }
 
@@ -108,14 +117,14 @@ oo::define ::memview::tcl::System {
     method Suspended {interp} {
         set address [dict get $interp address]
         if {![info exists Coroutines] || ![dict exists $Coroutines $address]} {
-            dict set Coroutines $address [coroutineCommands [my space] $address]
+            dict set Coroutines $address [findCoroutines [my space] $address]
         }
-        set rows [lmap command [dict get $Coroutines $address] {
-            set activations [suspendedActivations [my space] $address $command]
+        set rows [lmap coroutine [dict get $Coroutines $address] {
+            set activations [suspendedActivations [my space] $address $coroutine]
             if {![llength $activations]} {
                 continue
             }
-            dict create name [commandName [my space] $command] task coroutine \
+            dict create name [coroutineName [my space] $coroutine] task coroutine \
                 thread [dict get $interp thread] end complete \
                 frames [my Frames $activations [dict get $interp name]]
         }]

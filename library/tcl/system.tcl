@@ -58,6 +58,7 @@ oo::class create ::memview::tcl::System {
         if {$job in {stack locals}} {
             my Discover
             my FindCoroutines
+            my Rehearse
         } elseif {$job eq "place" && ![dict get [my facts] self]} {
             my DiscoverOnce
         }

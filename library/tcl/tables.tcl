@@ -142,6 +142,11 @@ proc ::memview::tcl::findByWord {space address key} {
     return 0
 }
 
+proc ::memview::tcl::entryCount {space address} {
+    checkedCount [dict get [memview::read $space $address tcl::HashTable] numEntries] \
+        "hash table" $address
+}
+
 # The `clientData` of each entry of a table.
 proc ::memview::tcl::hashValues {space address} {
     lmap entry [dict values [hashEntries $space $address]] {dict get $entry clientData}
