@@ -221,11 +221,12 @@ oo::define ::memview::sbcl::Lisp {
         dict create fields $fields omitted $omitted
     }
 
-    # For each field, the call that makes it.
+    # For each field, the call that makes it. A layout ends with the raw words of a bitmap.
     method InstanceRows {object kind slots} {
         set named [concat {*}[lmap slot $slots {list [lindex $slot 1] $slot}]]
         set isStandard [expr {[my Metatype [my LayoutOf $object]] eq "standard-object"}]
         set rows {}
+        set isLayout [expr {[my LayoutOf $object] == [my LayoutOf $Learnt(packageLayout)]}]
         set rawEnd 0
         for {set i 1} {$i < [my Length $object]} {incr i} {
             set address [expr {[my Base $object] + $i * $W}]
@@ -233,7 +234,7 @@ oo::define ::memview::sbcl::Lisp {
                 lappend rows [list SlotField {*}[dict get $named $address]]
                 set rawEnd [expr {$address + [my RawSize [lindex [dict get $named $address] 2]]}]
                 dict unset named $address
-            } elseif {$address < $rawEnd} {
+            } elseif {$address < $rawEnd || $isLayout && $i > 1} {
                 lappend rows [list RawField \[$i\] $address]
             } elseif {$i < [my FirstIndex $object]} {
                 lappend rows [list PrimitiveField $object $kind $i]

@@ -133,12 +133,31 @@ oo::define ::memview::sbcl::Lisp {
             set isLocal [expr {$target >= [my Base $code] && $target < [my InstructionsEnd $code]}]
             return [if {!$isLocal || [dict get $row mnemonic] in {call bl}} {my CalleeName $target}]
         }
+        set row [dict merge [my TableCell $row] $row]
         if {[dict exists $row memory]} {
             return [my MemoryName $code $row]
         }
         if {[regexp {(?:^|, )(0x[[:xdigit:]]{6,})$} [dict get $row operands] -> immediate]} {
             set word [expr {$immediate}]
             if {[my IsObject $word]} {my Summary $word} else {my CalleeName $word}
+        }
+    }
+
+    # The key `memory` for an operand that counts from a register whose value is known. A call
+    # loads rax with the table of functions, and a NIL that can move is kept in r12.
+    method TableCell {row} {
+        if {![regexp {\[(rax|r12) ([-+]) (\w+)\]} [dict get $row operands] -> base sign offset]
+                || ![string is entier $offset]} {
+            return
+        }
+        if {$base eq "r12"} {
+            set start [if {[lindex [my SpaceOf $Nil] 0] eq "static-top"} {set Nil}]
+        } else {
+            set isCall [expr {[dict get $row mnemonic] in {call jmp} && $sign eq "+"}]
+            set start [if {$isCall} {my Runtime linkage_space}]
+        }
+        if {$start ne {}} {
+            list memory [tcl::mathop::$sign $start $offset]
         }
     }
 
@@ -162,9 +181,15 @@ oo::define ::memview::sbcl::Lisp {
 
     # A call goes to a function's instructions, or to a jump within an fdefn.
     method CalleeName {address} {
-        set fdefn [expr {[my Base $address] + $OtherTag}]
-        if {[my IsObject $fdefn] && [my Kind $fdefn] eq "fdefn"} {
-            return [my line [my PrintName [my Field $fdefn fdefn.name]]]
+        foreach words {0 2} {
+            set fdefn [expr {[my Base $address] - $words * $W + $OtherTag}]
+            if {[my IsObject $fdefn] && [my Kind $fdefn] eq "fdefn"} {
+                return [my line [my PrintName [my Field $fdefn fdefn.name]]]
+            }
+        }
+        if {[my IsEntering $address]} {
+            set function [expr {$address - $Offsets(simple-fun.insts)}]
+            return [my line [my PrintName [my FunctionName $function]]]
         }
         set name [my NameInCode $address]
         if {$name eq {} && ![my IsImage]} {

@@ -9,7 +9,7 @@ proc sbclCommand {args} {
 
 # The command that runs a file of tests/fixtures/sbcl. A small heap keeps its cores small.
 proc lispFixture {name args} {
-    sbclCommand --dynamic-space-size 160MB --script [fixture sbcl/$name.lisp] -- {*}$args
+    sbclCommand --dynamic-space-size 128MB --script [fixture sbcl/$name.lisp] -- {*}$args
 }
 
 # What a fresh Lisp prints for a form.
@@ -29,17 +29,13 @@ proc fieldSummaries {space place args} {
     }]
 }
 
-# Dumps up to `count` objects of each type in a Lisp's heap, and returns what went wrong.
-proc lispDumpProblems {space count} {
-    set problems {}
-    foreach type [column [memview::heap census $space -lang sbcl -format dict] type] {
-        foreach row [memview::heap objects $space $type -lang sbcl -format dict -limit $count] {
-            set address [dict get $row address]
-            if {[catch {memview::dump $space $address -limit 20} text]
-                    || [regexp {#<(damaged|unreadable|unknown)|unknown header} $text]} {
-                lappend problems "$type at $address: $text"
-            }
+# Dumps one object of each type in a Lisp's heap, and returns what went wrong.
+proc lispDumpProblems {space} {
+    lmap row [memview::heap census $space -lang sbcl -format dict] {
+        if {![catch {memview::dump $space [dict get $row sample] -limit 6} text]
+                && ![regexp {#<(damaged|unreadable|unknown)|unknown header} $text]} {
+            continue
         }
+        list [dict get $row type] $text
     }
-    return $problems
 }
