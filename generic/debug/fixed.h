@@ -18,8 +18,7 @@
 typedef struct {
     Elf64_Ehdr elf;
     char magic[8];
-    uint64_t imageSize;
-    uint64_t notesSize; /* The notes of library/fix follow the image. */
+    uint64_t imageSize; /* The notes of library/fix/history.tcl follow the image. */
     uint64_t serial;    /* A later fix of the process has a larger one. */
     uint64_t inEffect;  /* 0 once it is taken back. Frames and pointers may still lead into it. */
     MvAddress owner;    /* In the module that was fixed, whose thread-locals it uses. */

@@ -1,0 +1,132 @@
+# Compiling the edited file.
+
+namespace eval ::memview::fix {
+    variable keepHeader [file join [file dirname [file normalize [info script]]] keep.h]
+
+    # Each function and variable gets a section, which can then be bound by itself, and each
+    # function gets room for the jump of the next fix.
+    variable ownFlags {
+        -g2 -gz=none -gno-split-dwarf -fno-debug-types-section -fno-lto -fPIC -ffunction-sections
+        -fdata-sections -fno-common -fpatchable-function-entry=5
+    }
+}
+
+proc ::memview::fix::Family {unit} {
+    set producer [dict get $unit producer]
+    if {[dict get $unit isc] && [regexp {^(GNU C|[^-]*clang version)} $producer -> name]} {
+        return [expr {$name eq "GNU C" ? "gcc" : "clang"}]
+    }
+    throw {MEMVIEW UNSUPPORTED} "only C that gcc or clang compiled can be fixed, and\
+        [escape [dict get $unit name]] is not: it was made by \"[oneLine $producer 40]\""
+}
+
+# The release that built the unit, if it is installed under its number.
+proc ::memview::fix::FindCompiler {unit given} {
+    set family [Family $unit]
+    set major [lindex [regexp -inline { (\d+)\.\d} [dict get $unit producer]] 1]
+    foreach name [expr {$given eq {} ? [list $family-$major $family] : [list $given]}] {
+        if {[auto_execok $name] ne {}} {
+            return $name
+        }
+    }
+    throw {MEMVIEW NOTFOUND} "cannot find the compiler \"$name\": install it, or use -compiler"
+}
+
+# The unit's -O option. clang need not record it, but its debug information shows the effects.
+proc ::memview::fix::Level {fix} {
+    set words [ProducerWords [dict get $fix unit producer]]
+    set level [lindex [lsearch -all -inline -regexp $words {^-O\w*$}] end]
+    if {$level ne {}} {
+        return $level
+    }
+    expr {![llength $words] && [dict get $fix built optimised] ? "-O2" : "-O0"}
+}
+
+proc ::memview::fix::GivenFlags {flags} {
+    if {![string is list $flags]} {
+        throw {MEMVIEW USAGE} "-flags must be a list, such as {-DNDEBUG -Iinclude}"
+    }
+    set index [lsearch -regexp $flags {^([<>|&]|2>)}]
+    if {$index >= 0} {
+        throw {MEMVIEW USAGE} "\"[lindex $flags $index]\" in -flags is not a compiler's option"
+    }
+    return $flags
+}
+
+# What makes the new code fit in with the old, and ends with the input.
+proc ::memview::fix::Ending {fix} {
+    variable ownFlags
+    variable keepHeader
+    set unit [dict get $fix unit]
+    set path [dict get $fix path]
+    set words $ownFlags
+    if {$path ne [dict get $unit source]} {
+        lappend words -iquote [file dirname [dict get $unit source]]
+    }
+    if {$path ne [dict get $unit name] && [string first = $path[dict get $unit name]] < 0} {
+        lappend words -fmacro-prefix-map=$path=[dict get $unit name]
+    }
+    if {[dict get $unit program]} {
+        lappend words -ftls-model=initial-exec
+    }
+    if {[Family $unit] eq "gcc"} {
+        # gcc does not align the stack to call a function that it knows has no need of it.
+        lappend words -mincoming-stack-boundary=3
+        if {[dict get $fix whole]} {
+            lappend words -fkeep-static-functions -fno-ipa-icf
+        }
+    } elseif {[dict get $fix whole]} {
+        lappend words -DMEMVIEW_FIXED="$path"
+        set path $keepHeader
+    }
+    list {*}$words -c -x c $path
+}
+
+proc ::memview::fix::ChooseFlags {fix options} {
+    set compiler [FindCompiler [dict get $fix unit] [dict get $options -compiler]]
+    dict set fix level [Level $fix]
+    if {"-flags" in [dict get $options given]} {
+        set origin -flags
+        set flags [GivenFlags [dict get $options -flags]]
+    } else {
+        lassign [FindFlags $fix] origin words directory
+        lassign [Vet $words $directory] flags dropped
+        if {[llength $dropped]} {
+            Warn fix "compiled without [join $dropped {, }]: give any that matter in -flags"
+        }
+    }
+    if {[lsearch -glob $flags -O*] < 0} {
+        set flags [list [dict get $fix level] {*}$flags]
+    }
+    dict set fix origin $origin
+    dict set fix command [list $compiler {*}$flags]
+}
+
+proc ::memview::fix::CompileFailed {fix words} {
+    set lines [split $words \n]
+    if {[llength $lines] > 60} {
+        set lines [list {*}[lrange $lines 0 59] ...]
+    }
+    lappend lines "the command was: [Quoted [dict get $fix command]]"
+    if {[dict get $fix origin] eq "partial"} {
+        lappend lines "the debug information lacks -D and some -I options: give them in -flags"
+    }
+    throw {MEMVIEW REFUSED} [join [lmap line $lines {escape $line}] \n]
+}
+
+# Adds the object, its outline, and its sections' addresses in that outline.
+proc ::memview::fix::Compile {fix output} {
+    dict lappend fix command {*}[Ending $fix]
+    try {
+        set words [exec {*}[dict get $fix command] -o $output << {} 2>@1]
+    } on error words {
+        regsub {\n?child process exited abnormally$} $words {} words
+        CompileFailed $fix "[file tail [dict get $fix path]] does not compile:\n$words"
+    }
+    foreach line [lsearch -all -inline -glob [split $words \n] {*warning: *}] {
+        Warn fix [regsub {warning: } $line {}]
+    }
+    dict set fix object [dict replace [memview::engine::describeObject $output] path $output]
+    dict set fix draft [memview::engine::draftFix [dict get $fix space] $output]
+    dict set fix new [Outline [dict get $fix draft outline]]
+}

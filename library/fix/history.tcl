@@ -1,0 +1,87 @@
+# The record of a process's fixes is in the process, so that any later memview can go on from it.
+# After each fix's image come a 64-bit length and its notes, a dict in UTF-8:
+#
+#   fix, file, functions   As the report has them.
+#   unit                   The module's address, and the unit's offset in its debug information.
+#   edits                  {address before after ...}, the bytes in hex.
+#   code                   {start end ...} of the code of this fix, and of those below it.
+#   changes                How the unit's outline now differs from that of its debug information.
+
+proc ::memview::fix::EncodeNotes {notes} {
+    set bytes [encoding convertto utf-8 $notes]
+    binary format wa* [string length $bytes] $bytes
+}
+
+proc ::memview::fix::AreSound {notes} {
+    foreach key {fix file functions unit edits code changes} {
+        if {![dict exists $notes $key]
+                || ($key ne "file" && ![string is list [dict get $notes $key]])} {
+            return 0
+        }
+    }
+    regexp {^(\d+ ([0-9a-f]{2})+ ([0-9a-f]{2})+( |$))*$} [dict get $notes edits]
+}
+
+proc ::memview::fix::ReadNotes {space row} {
+    set address [dict get $row notes]
+    set size [memview::read $space $address u64]
+    set notes [encoding convertfrom utf-8 [memview::read $space [incr address 8] bytes $size]]
+    if {![AreSound $notes]} {
+        throw {MEMVIEW FORMAT} "the record of fix [dict get $row fix] has been overwritten"
+    }
+    dict replace $notes flag [dict get $row flag]
+}
+
+proc ::memview::fix::NewestFirst {space} {
+    set rows [lsort -integer -decreasing -index 1 [memview::engine::fixes $space]]
+    lsearch -all -inline -exact -index 3 $rows 1
+}
+
+# A fix's jumps are gone if its library has been unloaded, even if it was then loaded again.
+proc ::memview::fix::IsInPlace {space notes} {
+    foreach {address before after} [dict get $notes edits] {
+        set bytes [Peek [dict create space $space] $address [expr {[string length $after] / 2}]]
+        if {[binary encode hex $bytes] ne $after} {
+            return 0
+        }
+    }
+    return 1
+}
+
+# The notes of the latest fix that is in effect, of one unit or of any; or nothing.
+proc ::memview::fix::LatestFix {space {unit {}}} {
+    foreach row [NewestFirst $space] {
+        set notes [ReadNotes $space $row]
+        if {$unit in [list {} [dict get $notes unit]] && [IsInPlace $space $notes]} {
+            return $notes
+        }
+    }
+}
+
+# The address of a global that a fix of any file has added; or nothing.
+proc ::memview::fix::AddedByFix {space name} {
+    foreach row [NewestFirst $space] {
+        set changes [dict get [ReadNotes $space $row] changes]
+        if {[dict exists $changes functions $name global]} {
+            return [dict get $changes functions $name address]
+        }
+        if {[dict exists $changes variables $name]
+                && [dict get $changes variables $name external]} {
+            return [lindex [dict get $changes variables $name pieces] 0 0]
+        }
+    }
+}
+
+proc ::memview::fix::NextSerial {space} {
+    set serials [lmap row [memview::engine::fixes $space] {dict get $row fix}]
+    expr {[tcl::mathfunc::max 0 {*}$serials] + 1}
+}
+
+# The fix stays mapped: frames may be running it, and data may point to its strings.
+proc ::memview::fix::Undo {space notes} {
+    set edits [list [dict get $notes flag] [binary format w 1] [binary format w 0]]
+    foreach {address before after} [dict get $notes edits] {
+        lappend edits $address [binary decode hex $after] [binary decode hex $before]
+    }
+    memview::engine::change $space {} $edits {}
+}

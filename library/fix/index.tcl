@@ -1,0 +1,1 @@
+autoload fix/fix fix unfix

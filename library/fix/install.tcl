@@ -1,0 +1,213 @@
+# Linking the fix where there is room for it, and putting it into the process.
+
+namespace eval ::memview::fix {
+    variable pageSize 4096
+
+    # Below this, a null pointer with an offset should still fault.
+    variable lowestAddress 0x100000
+
+    # How far a fix may be from its module. Fixes within the first all reach one another too.
+    variable reaches {0x3f000000 0x7f000000}
+}
+
+proc ::memview::fix::PageUp {address} {
+    variable pageSize
+    expr {($address + $pageSize - 1) / $pageSize * $pageSize}
+}
+
+# A fix goes at the end of a gap that the process will grow into last: the heap grows up, and
+# both the stack and new mappings grow down.
+proc ::memview::fix::FindRoom {fix size} {
+    variable lowestAddress
+    variable reaches
+    set unit [dict get $fix unit]
+    set regions [memview::engine::regions [dict get $fix space]]
+    foreach reach $reaches {
+        set low [PageUp [expr {max($lowestAddress, [dict get $unit end] - $reach)}]]
+        foreach region $regions {
+            set high [expr {min([dict get $region start], [dict get $unit start] + $reach)}]
+            if {$high - $low >= $size} {
+                set nearHeap [expr {[dict get $unit program] && $low > [dict get $unit start]}]
+                return [expr {$nearHeap ? $high - $size : $low}]
+            }
+            set low [expr {max($low, [dict get $region end])}]
+        }
+    }
+    throw {MEMVIEW LIMIT} "the process has no room for [byteSize $size] within 2 GiB of\
+        [escape [dict get $unit path]]"
+}
+
+# At least what the fix will take. The draft had all the variables, but no notes.
+proc ::memview::fix::RoomNeeded {fix} {
+    set size [dict get $fix draft size]
+    dict for {index binding} [dict get $fix sections] {
+        set section [Section $fix $index]
+        if {$index in [dict get $fix rewritten]} {
+            incr size [expr {4 * [dict get $section size]}]
+        } elseif {[dict get $section kind] eq "data"} {
+            incr size -[dict get $section size]
+        }
+    }
+    set outlines [Changes [dict get $fix built] [dict get $fix old]]
+    lappend outlines [Changes [dict get $fix built] [dict get $fix new]]
+    PageUp [expr {$size + 4 * [string length $outlines] + 0x4000}]
+}
+
+proc ::memview::fix::NewAddress {linked symbol} {
+    set section [lindex [dict get $linked sections] [dict get $symbol section]]
+    expr {$section + [dict get $symbol offset]}
+}
+
+# {address before after ...}: the jumps, and the constants that change in place.
+proc ::memview::fix::Edits {fix linked} {
+    variable jumpSize
+    set writes {}
+    dict for {name jump} [dict get $fix jumps] {
+        set gate [lindex [dict get $linked gates] [dict get $jump symbol]]
+        set site [dict get $jump site]
+        dict set writes $site [binary format H2i e9 [expr {$gate - $site - $jumpSize}]]
+    }
+    foreach index [dict get $fix rewritten] {
+        set start [expr {[lindex [dict get $linked sections] $index] - [dict get $linked header]}]
+        set end [expr {$start + [dict get [Section $fix $index] size] - 1}]
+        dict set writes [lindex [dict get $fix sections $index] 0] \
+            [string range [dict get $linked image] $start $end]
+    }
+    set edits {}
+    dict for {address after} $writes {
+        set before [memview::read [dict get $fix space] $address bytes [string length $after]]
+        lappend edits $address $before $after
+    }
+    return $edits
+}
+
+# The unit as it will be once the fix is in.
+proc ::memview::fix::NextOutline {fix linked} {
+    set next [dict get $fix old]
+    foreach key {signatures layouts enums} {
+        dict set next $key [dict merge [dict get $next $key] [dict get $fix new $key]]
+    }
+    dict for {name jump} [dict get $fix jumps] {
+        dict set next functions $name site [dict get $jump site]
+    }
+    dict for {name index} [dict get $fix fresh] {
+        set symbol [lindex [dict get $fix object symbols] $index]
+        dict set next functions $name \
+            [dict create address [NewAddress $linked $symbol] size [dict get $symbol size]]
+        if {[dict get $symbol binding] ne "local"} {
+            dict set next functions $name global 1
+        }
+    }
+    foreach name [dict get $fix placed] {
+        dict set next variables $name [dict get $fix new variables $name]
+        dict set next variables $name pieces [lmap symbol [dict get $fix homes $name] {
+            list [NewAddress $linked $symbol] [dict get $symbol size]
+        }]
+    }
+    return $next
+}
+
+proc ::memview::fix::Notes {fix linked edits} {
+    set hexEdits {}
+    foreach {address before after} $edits {
+        lappend hexEdits $address [binary encode hex $before] [binary encode hex $after]
+    }
+    set code [list [dict get $linked header] [dict get $linked constants]]
+    dict create fix [dict get $fix fix] file [dict get $fix path] \
+        functions [dict get $fix functions] unit [UnitKey [dict get $fix unit]] edits $hexEdits \
+        code [concat $code [EarlierCode $fix]] \
+        changes [Changes [dict get $fix built] [NextOutline $fix $linked]]
+}
+
+proc ::memview::fix::EarlierCode {fix} {
+    if {[dict exists $fix latest code]} {
+        dict get $fix latest code
+    }
+}
+
+# {start end permissions bytes ...} of the data, the code, and the rest with the notes.
+proc ::memview::fix::Mappings {linked notes} {
+    set header [dict get $linked header]
+    set constants [dict get $linked constants]
+    set codeSize [expr {$constants - $header}]
+    set image [dict get $linked image]
+    set rest [binary format a*a* [string range $image $codeSize end] [EncodeNotes $notes]]
+    list [dict get $linked start] $header rw- [dict get $linked data] \
+        $header $constants r-x [string range $image 0 $codeSize-1] \
+        $constants [PageUp [expr {$constants + [string length $rest]}]] r-- $rest
+}
+
+# {start end mustBeIdle ...} of every earlier version of the file's code.
+proc ::memview::fix::OldCode {fix} {
+    set ranges {}
+    dict for {name function} [dict get $fix built functions] {
+        set start [dict get $function address]
+        set end [expr {$start + [dict get $function size]}]
+        if {[dict exists $fix jumps $name] && [dict get $fix jumps $name end] == $end} {
+            lappend ranges [dict get $fix jumps $name site] $end [dict get $fix jumps $name fragile]
+        } else {
+            lappend ranges $start $end 0
+        }
+    }
+    foreach {start end} [EarlierCode $fix] {
+        lappend ranges $start $end 0
+    }
+    return $ranges
+}
+
+proc ::memview::fix::Install {fix} {
+    set space [dict get $fix space]
+    dict set fix fix [NextSerial $space]
+    set linked [memview::engine::linkFix [dict get $fix object path] \
+        [list [FindRoom $fix [RoomNeeded $fix]] [dict get $fix fix] [dict get $fix unit start]] \
+        [dict get $fix sections] [dict get $fix symbols] [UnwinderCalls $fix]]
+    set edits [Edits $fix $linked]
+    set mappings [Mappings $linked [Notes $fix $linked $edits]]
+    dict merge $fix [memview::engine::change $space $mappings $edits [OldCode $fix]]
+}
+
+# Rows {thread function range} for the frames within any of the ranges {label start end ...}.
+proc ::memview::fix::FramesWithin {space ranges} {
+    if {![llength $ranges]} {
+        return
+    }
+    set rows {}
+    foreach thread [memview::stack $space -lang c -format dict] {
+        foreach frame [dict get $thread frames] {
+            set pc [dict get $frame pc]
+            foreach {label start end} $ranges {
+                if {$pc > $start && $pc < $end} {
+                    dict set rows [dict create thread [dict get $thread thread] \
+                        function [dict get $frame function] range $label] {}
+                }
+            }
+        }
+    }
+    dict keys $rows
+}
+
+# The stop has shown whether any stack might hold old code. Only then are they unwound.
+proc ::memview::fix::NoteRunning {fix} {
+    set ranges {}
+    if {[dict get $fix busy]} {
+        foreach {start end mustBeIdle} [OldCode $fix] {
+            lappend ranges old $start $end
+        }
+    }
+    try {
+        set rows [FramesWithin [dict get $fix space] $ranges]
+    } trap MEMVIEW message {
+        set rows {}
+        Warn fix "frames may still be running old code, but the stacks cannot be read: $message"
+    }
+    set threads {}
+    dict set fix running [lmap row $rows {
+        dict lappend threads [dict get $row function] [dict get $row thread]
+        dict remove $row range
+    }]
+    dict for {function ids} $threads {
+        set where [expr {[llength $ids] > 1 ? [plural [llength $ids] thread] : "thread $ids"}]
+        Warn fix "$function is running in $where, and finishes in its old code"
+    }
+    return $fix
+}

@@ -1,0 +1,98 @@
+# Binding the names that the edited file uses and does not define.
+#
+# A binding is {address tlsModule tlsOffset}, as generic/patch/link.h describes.
+
+namespace eval ::memview::fix {
+    variable unwinderCalls {__errno_location __register_frame_info dlopen dlsym}
+}
+
+proc ::memview::fix::Binding {address} {
+    list $address 0 0
+}
+
+# The indices and rows of the object's symbols of some kinds.
+proc ::memview::fix::SymbolsOf {fix args} {
+    set index -1
+    set symbols {}
+    foreach symbol [dict get $fix object symbols] {
+        incr index
+        if {[dict get $symbol kind] in $args} {
+            lappend symbols $index $symbol
+        }
+    }
+    return $symbols
+}
+
+proc ::memview::fix::Section {fix index} {
+    lindex [dict get $fix object sections] $index
+}
+
+proc ::memview::fix::Resolve {fix names} {
+    memview::engine::resolve [dict get $fix space] [dict get $fix unit start] $names
+}
+
+proc ::memview::fix::ResolveGlobals {fix} {
+    variable unwinderCalls
+    set names [lmap symbol [dict get $fix object symbols] {
+        expr {[dict get $symbol binding] eq "local" ? [continue] : [dict get $symbol name]}
+    }]
+    Resolve $fix [concat $names $unwinderCalls]
+}
+
+# Where the module's code finds a global that the module defines. That is not always its own
+# copy: the program may have moved a variable, or a preloaded library replaced a function.
+proc ::memview::fix::AsModuleSees {fix name default} {
+    if {[dict exists $fix resolved names $name size]} {
+        return [dict get $fix resolved names $name binding]
+    }
+    return $default
+}
+
+proc ::memview::fix::ImportBinding {fix symbol} {
+    set name [dict get $symbol name]
+    if {[dict exists $fix resolved names $name]} {
+        return [dict get $fix resolved names $name binding]
+    }
+    if {$name eq "_GLOBAL_OFFSET_TABLE_"} {
+        return [Binding 0]
+    }
+    set address [AddedByFix [dict get $fix space] $name]
+    if {$address ne {}} {
+        return [Binding $address]
+    }
+    if {[dict get $symbol binding] eq "weak"} {
+        return [Binding 0]
+    }
+}
+
+proc ::memview::fix::BindImports {fix} {
+    foreach {index symbol} [SymbolsOf $fix indirect] {
+        Refuse "[dict get $symbol name] is an indirect function, which only the loader can bind:\
+            move it to another file"
+    }
+    dict set fix resolved [ResolveGlobals $fix]
+    dict set fix symbols {}
+    set missing {}
+    foreach {index symbol} [SymbolsOf $fix undefined] {
+        dict set fix symbols $index [ImportBinding $fix $symbol]
+        if {[dict get $fix symbols $index] eq {}} {
+            lappend missing [dict get $symbol name]
+        }
+    }
+    if {[llength $missing]} {
+        Refuse "nothing in the process defines [join [lrange $missing 0 9] {, }]: define it in\
+            this file, or load its library first"
+    }
+    return $fix
+}
+
+# The functions with which the new code can make itself known to libgcc's unwinder.
+proc ::memview::fix::UnwinderCalls {fix} {
+    variable unwinderCalls
+    set found [dict get $fix resolved names]
+    set calls [lmap name $unwinderCalls {
+        expr {[dict exists $found $name] ? [lindex [dict get $found $name binding] 0] : 0}
+    }]
+    lassign $calls errno register dlopen dlsym
+    expr {$register || ($dlopen && $dlsym) ? $calls : {0 0 0 0}}
+}

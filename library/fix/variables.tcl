@@ -1,0 +1,213 @@
+# Deciding what becomes of each variable. One that the program may have written keeps its storage,
+# and anything writable that is neither matched nor provably new is refused.
+
+# Adds `homes`, the symbols of each variable, and `owners`, the variable of each section.
+proc ::memview::fix::LocateVariables {fix} {
+    set addresses [dict get $fix draft sections]
+    set placed {}
+    foreach {index symbol} [SymbolsOf $fix data threadlocal] {
+        set address [lindex $addresses [dict get $symbol section]]
+        incr address [dict get $symbol offset]
+        dict set placed [list [expr {[dict get $symbol kind] ne "data"}] $address] $symbol
+    }
+    set fix [dict replace $fix homes {} owners {}]
+    dict for {name variable} [dict get $fix new variables] {
+        dict set fix homes $name [lmap piece [dict get $variable pieces] {
+            set key [list [dict get $variable threadlocal] [lindex $piece 0]]
+            if {![dict exists $placed $key]} {
+                continue
+            }
+            dict set fix owners [dict get $placed $key section] $name
+            dict get $placed $key
+        }]
+    }
+    return $fix
+}
+
+proc ::memview::fix::IsWritable {fix symbol} {
+    expr {[dict get [Section $fix [dict get $symbol section]] kind] in {data threadlocal}}
+}
+
+# The optimiser makes a constant of a static that nothing writes.
+proc ::memview::fix::WasWritable {fix variable} {
+    set pieces [dict get $variable pieces]
+    if {[dict get $variable constant] || ![llength $pieces]} {
+        return 0
+    }
+    if {[dict get $fix level] eq "-O0" || [dict get $variable threadlocal]} {
+        return 1
+    }
+    set address [lindex $pieces 0 0]
+    foreach region [dict get $fix regions] {
+        if {$address < [dict get $region end]} {
+            return [string match ?w? [dict get $region permissions]]
+        }
+    }
+    return 1
+}
+
+# Where a piece of an old variable is, for code of its module.
+proc ::memview::fix::OldBinding {fix name piece} {
+    set variable [dict get $fix old variables $name]
+    set binding [Binding [lindex $piece 0]]
+    if {[dict get $variable threadlocal]} {
+        set binding [lreplace [dict get $fix resolved threadlocals] 0 0 [lindex $piece 0]]
+    }
+    expr {[dict get $variable external] ? [AsModuleSees $fix $name $binding] : $binding}
+}
+
+proc ::memview::fix::BindSection {fix symbol binding} {
+    set section [dict get $symbol section]
+    lset binding 0 [expr {[lindex $binding 0] - [dict get $symbol offset]}]
+    if {[dict exists $fix sections $section] && [dict get $fix sections $section] ne $binding} {
+        RefuseSharedSection $fix $symbol
+    }
+    dict set fix sections $section $binding
+    dict set fix bound [dict get $symbol name] {}
+}
+
+proc ::memview::fix::RefuseSharedSection {fix symbol} {
+    set section [Section $fix [dict get $symbol section]]
+    Refuse "cannot match [dict get $symbol name]: it shares the section [dict get $section name]\
+        with other variables, and they have moved; undo that, or restart"
+}
+
+proc ::memview::fix::Sizes {variable} {
+    lmap piece [dict get $variable pieces] {lindex $piece 1}
+}
+
+proc ::memview::fix::CheckSameStorage {name old new} {
+    if {[dict get $old type] ne [dict get $new type]} {
+        RefuseType $name [dict get $old type] [dict get $new type]
+    }
+    foreach {key word} {constant const threadlocal thread-local} {
+        if {[dict get $old $key] != [dict get $new $key]} {
+            set types [list [dict get $old type] "$word [dict get $old type]"]
+            RefuseType $name {*}[expr {[dict get $new $key] ? $types : [lreverse $types]}]
+        }
+    }
+    if {[dict get $old namesakes] != [dict get $new namesakes]} {
+        Refuse "cannot match $name: the function had [dict get $old namesakes] statics of that\
+            name and now has [dict get $new namesakes]; give the new ones other names"
+    }
+    if {[dict get $old form] ne [dict get $new form] || [Sizes $old] ne [Sizes $new]} {
+        RefuseOptimised $name
+    }
+}
+
+proc ::memview::fix::RefuseOptimised {name} {
+    throw {MEMVIEW REFUSED OPTIMISED} "cannot match $name: the compiler stores it differently in\
+        the old and the new code (dropped, split or resized); rename it to start a new variable"
+}
+
+proc ::memview::fix::KeepVariable {fix name} {
+    set old [dict get $fix old variables $name]
+    set symbols [dict get $fix homes $name]
+    CheckSameStorage $name $old [dict get $fix new variables $name]
+    foreach symbol $symbols piece [dict get $old pieces] {
+        if {$symbol eq {} || ![IsWritable $fix $symbol]} {
+            RefuseOptimised $name
+        }
+        if {[HoldsLabels $fix $symbol]} {
+            Refuse "$name holds addresses of labels in the old code: make it const"
+        }
+        set fix [BindSection $fix $symbol [OldBinding $fix $name $piece]]
+    }
+    dict lappend fix kept $name
+}
+
+# A variable with no old storage in this unit. One that another file defines too is common or weak.
+proc ::memview::fix::AddVariable {fix name} {
+    set symbol [lindex [dict get $fix homes $name] 0]
+    if {[dict get $symbol binding] ne "local" && [dict exists $fix resolved names $name size]} {
+        if {[dict get $fix resolved names $name size] != [dict get $symbol size]} {
+            Refuse "another file of the module defines $name with another size: rename it"
+        }
+        Warn fix "another file defines $name too, and its storage and value are used"
+        return [BindSection $fix $symbol [AsModuleSees $fix $name {}]]
+    }
+    if {[dict get $fix new variables $name threadlocal]} {
+        Refuse "$name is a new thread-local, and the running threads have no room for it: use\
+            pthread_key_create, or restart"
+    }
+    if {![dict exists $fix old variables $name]} {
+        dict lappend fix added $name
+    }
+    dict lappend fix placed $name
+}
+
+proc ::memview::fix::MatchVariable {fix name} {
+    set symbol [lindex [dict get $fix homes $name] 0]
+    if {![dict exists $fix old variables $name]} {
+        return [expr {$symbol eq {} ? $fix : [AddVariable $fix $name]}]
+    }
+    set old [dict get $fix old variables $name]
+    if {[WasWritable $fix $old]} {
+        return [KeepVariable $fix $name]
+    }
+    if {$symbol eq {}} {
+        return $fix
+    }
+    set wasStored [llength [dict get $old pieces]]
+    if {$wasStored && [dict get $old external]} {
+        CheckSameStorage $name $old [dict get $fix new variables $name]
+    }
+    if {$wasStored && [dict get $old threadlocal]} {
+        return [KeepVariable $fix $name]
+    }
+    if {$wasStored && ![IsWritable $fix $symbol]} {
+        return [dict lappend fix constants $name]
+    }
+    # What the old code wrote to a variable that it never read is lost.
+    if {!$wasStored && [IsWritable $fix $symbol] && ![dict get $old constant]
+            && [dict get $fix level] ne "-O0"} {
+        RefuseOptimised $name
+    }
+    AddVariable $fix $name
+}
+
+# Writable data with no name, such as a compound literal, is new only if just new variables lead
+# to it.
+proc ::memview::fix::CheckNameless {fix} {
+    set pending [lsearch -all -index 1 -exact [dict get $fix object sections] code]
+    set seen {}
+    for {set i 0} {$i < [llength $pending]} {incr i} {
+        set index [lindex $pending $i]
+        if {[dict exists $seen $index]} {
+            continue
+        }
+        dict set seen $index {}
+        set section [Section $fix $index]
+        if {[dict get $section kind] ni {data threadlocal}} {
+            if {![dict exists $fix sections $index] || $index in [dict get $fix rewritten]} {
+                lappend pending {*}[dict get $section uses]
+            }
+        } elseif {![dict exists $fix owners $index]} {
+            Refuse "cannot match the writable data in [dict get $section name], a compound\
+                literal or the optimiser's own: name the literal, or build with -O0"
+        }
+    }
+}
+
+proc ::memview::fix::CheckBoundWhole {fix} {
+    foreach {index symbol} [SymbolsOf $fix data threadlocal] {
+        if {[dict exists $fix sections [dict get $symbol section]] && [IsWritable $fix $symbol]
+                && ![dict exists $fix bound [dict get $symbol name]]} {
+            RefuseSharedSection $fix $symbol
+        }
+    }
+}
+
+# Adds `sections`, and the names of the variables that are `kept`, or `placed` in the fix.
+proc ::memview::fix::MatchVariables {fix} {
+    set fix [dict replace [LocateVariables $fix] sections {} kept {} placed {} constants {} \
+        regions [memview::engine::regions [dict get $fix space]]]
+    foreach name [dict keys [dict get $fix new variables]] {
+        set fix [MatchVariable $fix $name]
+    }
+    CheckBoundWhole $fix
+    set fix [WarnOfInitialisers [MatchConstants $fix]]
+    CheckNameless $fix
+    dict set fix variables [lsort -dictionary -unique \
+        [concat [dict get $fix kept] [dict get $fix placed] [dict get $fix constants]]]
+}
