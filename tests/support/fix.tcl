@@ -50,7 +50,7 @@ proc stopSubject {} {
 proc ask {function {number 0}} {
     global subject
     if {$subject(space) eq "self"} {
-        return [callLibrary $subject(module) $function $number]
+        return [::callLibrary $subject(module) $function $number]
     }
     tellTarget $subject(pid) "$function $number"
     awaitReady $subject(pid)
