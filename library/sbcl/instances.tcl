@@ -163,7 +163,7 @@ oo::define ::memview::sbcl::Lisp {
     }
 
     # A condition keeps the initargs that it was made with after its declared slots. A slot that
-    # has since been read or set is in a property list, which overrides them.
+    # has since been read or set is in a list, which overrides them.
     method ConditionSlots {condition} {
         set layout [my LayoutOf $condition]
         set names [my InitargSlots [my Slot $layout CLASSOID]]
@@ -181,12 +181,23 @@ oo::define ::memview::sbcl::Lisp {
             }
         }
         set rest [my Ref $condition [expr {1 + [lindex [dict get $declared ASSIGNED-SLOTS] 0]}]]
+        lmap {name address} [dict merge $slots [my AssignedSlots $rest]] {list $name $address {}}
+    }
+
+    # The address of each value, by name, in a property list or an association list.
+    method AssignedSlots {rest} {
+        set slots {}
         for {set count 0} {[my IsCons $rest] && $count < 1024} {incr count} {
-            set cell [my Cdr $rest]
-            dict set slots [my SymbolName [my Car $rest]] [my Base $cell]
-            set rest [my Cdr $cell]
+            set key [my Car $rest]
+            if {[my IsCons $key]} {
+                dict set slots [my SymbolName [my Car $key]] [expr {$key + $Offsets(cons.cdr)}]
+            } else {
+                set rest [my Cdr $rest]
+                dict set slots [my SymbolName $key] [expr {$rest + $Offsets(cons.car)}]
+            }
+            set rest [my Cdr $rest]
         }
-        lmap {name address} $slots {list $name $address {}}
+        return $slots
     }
 
     # A condition class that was made while SBCL was being built has no description of its own.
