@@ -65,7 +65,7 @@ NodeCmd(MvCall *callPtr)
     }
     MvNode node = MvGraphFind(graphPtr, address);
 
-    if (node == MV_NO_NODE || !MvGraphReach(graphPtr)) {
+    if (node == MV_NO_NODE || !MvGraphReachNode(graphPtr, node)) {
         return MvReturnFromGraph(callPtr, graphPtr, Tcl_NewObj());
     }
     Tcl_Obj *nodeObj = NewReachedNodeObj(graphPtr, node);
@@ -183,7 +183,7 @@ PathCmd(MvCall *callPtr)
     Tcl_Obj *resultObj = Tcl_NewDictObj();
     Tcl_Obj *nodesObj = Tcl_NewObj();
 
-    last = MvGraphReach(graphPtr) ? last : MV_NO_NODE;
+    last = MvGraphReachNode(graphPtr, last) ? last : MV_NO_NODE;
     for (MvNode node = last; node != MV_NO_NODE; node = graphPtr->parents[node]) {
         length++;
     }

@@ -21,6 +21,10 @@ enum {
 /* Fills in `reach`, and `parents` with the node before each on its shortest path from a root. */
 bool MvGraphReach(MvGraph *graphPtr);
 
+/* The same, but it may stop at one node. What it has not reached by then is not known to be lost.
+ */
+bool MvGraphReachNode(MvGraph *graphPtr, MvNode node);
+
 /* An object is lost indirectly if a lost one leads to it. Of a lost ring, one is lost directly. */
 bool MvGraphSortLost(MvGraph *graphPtr);
 
@@ -130,7 +134,8 @@ typedef struct {
     uint64_t count, bytes;
     MvNode sample;
     uint64_t sampleBytes;
-    MvHolding *holdings; /* By type id, in the rows that were asked to have them. */
+    const MvNodeType *typePtr; /* Of the largest owner. Only those of this type are counted. */
+    MvHolding *holdings;       /* By type id, in the rows that were asked to have them. */
 } MvOwnerRow;
 
 typedef struct {

@@ -183,11 +183,12 @@ MvEachEdge(MvEdgeSink *sinkPtr, MvNode node)
 {
     MvGraph *graphPtr = sinkPtr->graphPtr;
     const MvRecord *recordPtr = MvRecordOf(graphPtr, node);
-    const MvNodeType *typePtr = MvNodeTypeOf(graphPtr, node);
 
-    if (typePtr == NULL) {
+    if (recordPtr->marks & (MV_IS_GONE | MV_IS_PART)) {
         return;
     }
+    const MvNodeType *typePtr = graphPtr->types.items[recordPtr->type];
+
     sinkPtr->source = node;
     sinkPtr->ambiguity =
         MV_EDGE_AMBIGUOUS | (typePtr->flags & MV_NODE_FLEETING ? MV_EDGE_FLEETING : 0);

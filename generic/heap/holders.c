@@ -66,7 +66,7 @@ bool
 MvEachLastLink(MvGraph *graphPtr, const MvNode *nodes, size_t count, MvLinkProc *proc, void *data)
 {
     size_t slots = MvGraphSlots(graphPtr);
-    unsigned char *states = MvGraphReach(graphPtr) ? MvScratchAlloc(slots) : NULL;
+    unsigned char *states = MvScratchAlloc(slots);
     Finder finder = {
         {.graphPtr = graphPtr, .found = IsLastLink, .named = Report}, {0}, proc, data, states};
 
@@ -75,8 +75,9 @@ MvEachLastLink(MvGraph *graphPtr, const MvNode *nodes, size_t count, MvLinkProc 
     }
     for (size_t i = 0; i < count; i++) {
         states[nodes[i]] = WANTED;
+        MvGraphReachNode(graphPtr, nodes[i]);
     }
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count && !graphPtr->failed; i++) {
         MvNode parent = graphPtr->parents[nodes[i]];
 
         if (!(states[parent] & SEARCHED)) {
@@ -85,7 +86,7 @@ MvEachLastLink(MvGraph *graphPtr, const MvNode *nodes, size_t count, MvLinkProc 
         }
     }
     MvScratchFree(states, slots);
-    return true;
+    return !graphPtr->failed;
 }
 
 typedef struct {

@@ -4,122 +4,23 @@
  */
 #include "heap/store.h"
 
-#include <string.h>
-
 /* Objects that start further apart than this are in different clusters. */
 #define CLUSTER_GAP (UINT64_C(1) << 22)
+#define CLUSTER_STRIDE 1024
 #define OBJECTS_PER_BUCKET 4
-
-static MvAddress
-EndOf(const MvGraph *graphPtr, MvNode node)
-{
-    const MvRecord *recordPtr = MvRecordOf(graphPtr, node);
-    uint64_t span = recordPtr->span;
-
-    return recordPtr->address + (span == 0 ? 1 : span);
-}
-
-static MvAddress
-StartOf(const MvGraph *graphPtr, MvNode node)
-{
-    return MvRecordOf(graphPtr, node)->address;
-}
-
-/* Where the ascending run that starts at `first` ends. */
-static size_t
-RunEnd(const MvGraph *graphPtr, const MvNode *nodes, size_t first, size_t count)
-{
-    size_t end = first < count ? first + 1 : count;
-
-    while (end < count && StartOf(graphPtr, nodes[end - 1]) <= StartOf(graphPtr, nodes[end])) {
-        end++;
-    }
-    return end;
-}
-
-static void
-Merge(const MvGraph *graphPtr, const MvNode *from, size_t first, size_t middle, size_t end,
-      MvNode *to)
-{
-    size_t left = first;
-    size_t right = middle;
-
-    for (size_t i = first; i < end; i++) {
-        bool takeLeft = right == end || (left < middle && StartOf(graphPtr, from[left]) <=
-                                                              StartOf(graphPtr, from[right]));
-
-        to[i] = from[takeLeft ? left++ : right++];
-    }
-}
-
-/* A natural merge sort, since walkers give long ascending runs. */
-static bool
-SortByAddress(const MvGraph *graphPtr, MvNode *nodes, size_t count)
-{
-    if (RunEnd(graphPtr, nodes, 0, count) == count) {
-        return true;
-    }
-    MvNode *spare = MvTableAlloc(count, sizeof *spare);
-    MvNode *from = nodes;
-    MvNode *to = spare;
-
-    if (spare == NULL) {
-        return false;
-    }
-    for (size_t merges = 2; merges > 1;) {
-        merges = 0;
-        for (size_t first = 0, end; first < count; first = end, merges++) {
-            size_t middle = RunEnd(graphPtr, from, first, count);
-
-            end = RunEnd(graphPtr, from, middle, count);
-            Merge(graphPtr, from, first, middle, end, to);
-        }
-        MvNode *merged = to;
-
-        to = from;
-        from = merged;
-    }
-    if (from != nodes) {
-        memcpy(nodes, from, count * sizeof *nodes);
-    }
-    MvTableFree(spare, count, sizeof *spare);
-    return true;
-}
-
-/* Of two that overlap, the one added later stays. Returns how many are left. */
-static size_t
-DropOverlapped(MvGraph *graphPtr, MvNode *nodes, size_t count)
-{
-    size_t kept = 0;
-    MvAddress end = 0;
-
-    for (size_t i = 0; i < count; i++) {
-        MvNode node = nodes[i];
-
-        if (StartOf(graphPtr, node) < end) {
-            if (nodes[kept - 1] > node) {
-                MvNodeRemove(graphPtr, node);
-                continue;
-            }
-            MvNodeRemove(graphPtr, nodes[--kept]);
-        }
-        nodes[kept++] = node;
-        end = EndOf(graphPtr, node);
-    }
-    return kept;
-}
+#define HINT_SHIFT 15
 
 /* Makes a cluster of order[first] to order[end - 1]. */
 static bool
 AddCluster(MvGraph *graphPtr, size_t first, size_t end)
 {
     MvIndex *indexPtr = &graphPtr->index;
-    MvCluster cluster = {.start = StartOf(graphPtr, indexPtr->order[first]),
+    MvCluster cluster = {.start = MvStartOf(graphPtr, indexPtr->order[first]),
                          .firstBucket = indexPtr->buckets.count};
-    uint64_t lastOffset = StartOf(graphPtr, indexPtr->order[end - 1]) - cluster.start;
+    uint64_t lastOffset = MvStartOf(graphPtr, indexPtr->order[end - 1]) - cluster.start;
 
-    cluster.size = EndOf(graphPtr, indexPtr->order[end - 1]) - cluster.start;
-    while (lastOffset >> cluster.shift > (end - first) * 2 / OBJECTS_PER_BUCKET) {
+    cluster.size = MvEndOf(graphPtr, indexPtr->order[end - 1]) - cluster.start;
+    while (lastOffset >> cluster.shift > (end - first) * 2 / OBJECTS_PER_BUCKET + 1) {
         cluster.shift++;
     }
     cluster.lastBucket = (size_t)(lastOffset >> cluster.shift);
@@ -130,7 +31,8 @@ AddCluster(MvGraph *graphPtr, size_t first, size_t end)
     size_t filled = 0;
 
     for (size_t i = first; i < end; i++) {
-        uint64_t bucket = (StartOf(graphPtr, indexPtr->order[i]) - cluster.start) >> cluster.shift;
+        uint64_t bucket =
+            (MvStartOf(graphPtr, indexPtr->order[i]) - cluster.start) >> cluster.shift;
 
         while (filled <= bucket) {
             buckets[filled++] = (uint32_t)i;
@@ -142,48 +44,39 @@ AddCluster(MvGraph *graphPtr, size_t first, size_t end)
     return MvScratchAppend(&indexPtr->clusters, cluster);
 }
 
+/* Where the cluster that starts at order[first] ends. It is searched for in strides. */
+static size_t
+ClusterEnd(const MvGraph *graphPtr, size_t first)
+{
+    const MvIndex *indexPtr = &graphPtr->index;
+    size_t last = first;
+
+    for (size_t stride = CLUSTER_STRIDE; stride > 0;) {
+        if (last + stride < indexPtr->count && MvStartOf(graphPtr, indexPtr->order[last + stride]) -
+                                                       MvStartOf(graphPtr, indexPtr->order[last]) <=
+                                                   CLUSTER_GAP) {
+            last += stride;
+            stride = CLUSTER_STRIDE;
+        } else {
+            stride /= 32;
+        }
+    }
+    return last + 1;
+}
+
 static bool
 AddClusters(MvGraph *graphPtr)
 {
     MvIndex *indexPtr = &graphPtr->index;
-    const MvNode *order = indexPtr->order;
-    size_t first = 0;
 
-    indexPtr->low = StartOf(graphPtr, order[0]);
-    for (size_t i = 1; i <= indexPtr->count; i++) {
-        if (i == indexPtr->count ||
-            StartOf(graphPtr, order[i]) - StartOf(graphPtr, order[i - 1]) > CLUSTER_GAP) {
-            if (!AddCluster(graphPtr, first, i)) {
-                return false;
-            }
-            first = i;
+    indexPtr->low = MvStartOf(graphPtr, indexPtr->order[0]);
+    for (size_t first = 0, end; first < indexPtr->count; first = end) {
+        end = ClusterEnd(graphPtr, first);
+        if (!AddCluster(graphPtr, first, end)) {
+            return false;
         }
     }
     return true;
-}
-
-static bool
-IsIndexed(const MvGraph *graphPtr, MvNode node)
-{
-    return !(MvRecordOf(graphPtr, node)->marks & (MV_IS_GONE | MV_IS_ROOT));
-}
-
-/* The objects of the old index, then those added since. */
-static size_t
-ListObjects(const MvGraph *graphPtr, MvNode *nodes)
-{
-    const MvIndex *indexPtr = &graphPtr->index;
-    size_t count = 0;
-
-    for (size_t i = 0; i < indexPtr->count; i++) {
-        nodes[count] = indexPtr->order[i];
-        count += IsIndexed(graphPtr, indexPtr->order[i]);
-    }
-    for (MvNode node = indexPtr->lastNode + 1; node <= graphPtr->lastNode; node++) {
-        nodes[count] = node;
-        count += IsIndexed(graphPtr, node);
-    }
-    return count;
 }
 
 void
@@ -192,24 +85,18 @@ MvGraphIndex(MvGraph *graphPtr)
     MvIndex *indexPtr = &graphPtr->index;
 
     while (indexPtr->lastNode < graphPtr->lastNode &&
-           !IsIndexed(graphPtr, indexPtr->lastNode + 1)) {
+           !MvBelongsInIndex(graphPtr, indexPtr->lastNode + 1)) {
         indexPtr->lastNode++;
     }
     if (indexPtr->lastNode == graphPtr->lastNode) {
         return;
     }
-    size_t capacity = indexPtr->count + (graphPtr->lastNode - indexPtr->lastNode);
-    MvNode *nodes = MvTableAlloc(capacity, sizeof *nodes);
-
-    if (!MvGraphExpect(graphPtr, nodes != NULL)) {
-        return;
-    }
-    size_t count = ListObjects(graphPtr, nodes);
-
     MvIndexFree(indexPtr);
-    *indexPtr = (MvIndex){.order = nodes, .capacity = capacity, .lastNode = graphPtr->lastNode};
-    if (MvGraphExpect(graphPtr, SortByAddress(graphPtr, nodes, count))) {
-        indexPtr->count = DropOverlapped(graphPtr, nodes, count);
+    *indexPtr = (MvIndex){.order = MvTableAlloc(graphPtr->lastNode, sizeof(MvNode)),
+                          .capacity = graphPtr->lastNode,
+                          .lastNode = graphPtr->lastNode};
+    if (MvGraphExpect(graphPtr, indexPtr->order != NULL)) {
+        indexPtr->count = MvOrderObjects(graphPtr, indexPtr->order);
         MvGraphExpect(graphPtr, AddClusters(graphPtr));
     }
 }
@@ -261,7 +148,7 @@ Preceding(const MvGraph *graphPtr, MvAddress address)
     while (low < high) {
         size_t middle = (low + high) / 2;
 
-        if (StartOf(graphPtr, indexPtr->order[middle]) <= address) {
+        if (MvStartOf(graphPtr, indexPtr->order[middle]) <= address) {
             low = middle + 1;
         } else {
             high = middle;
@@ -270,8 +157,8 @@ Preceding(const MvGraph *graphPtr, MvAddress address)
     return indexPtr->order[low - 1];
 }
 
-MvNode
-MvGraphFind(MvGraph *graphPtr, MvAddress address)
+static MvNode
+Search(MvGraph *graphPtr, MvAddress address)
 {
     MvIndex *indexPtr = &graphPtr->index;
 
@@ -281,9 +168,44 @@ MvGraphFind(MvGraph *graphPtr, MvAddress address)
     }
     MvNode node = Preceding(graphPtr, address);
 
-    if (address >= EndOf(graphPtr, node)) {
+    return address < MvEndOf(graphPtr, node) ? node : MV_NO_NODE;
+}
+
+static inline bool
+Holds(const MvGraph *graphPtr, MvNode node, MvAddress address)
+{
+    if (node > graphPtr->index.lastNode) {
+        return false;
+    }
+    const MvRecord *recordPtr = MvRecordOf(graphPtr, node);
+
+    return address - recordPtr->address < recordPtr->span && MvBelongsInIndex(graphPtr, node);
+}
+
+/* Objects that were made together are visited together: try beside the last one found nearby. */
+static inline MvNode
+SearchNear(MvGraph *graphPtr, MvNode hint, MvAddress address)
+{
+    if (Holds(graphPtr, hint + 1, address)) {
+        return hint + 1;
+    }
+    if (Holds(graphPtr, hint, address)) {
+        return hint;
+    }
+    return Holds(graphPtr, hint - 1, address) ? hint - 1 : Search(graphPtr, address);
+}
+
+MvNode
+MvGraphFind(MvGraph *graphPtr, MvAddress address)
+{
+    MvNode *hints = graphPtr->index.hints;
+    MvNode *hintPtr = &hints[(address >> HINT_SHIFT) % MV_COUNT(graphPtr->index.hints)];
+    MvNode node = SearchNear(graphPtr, *hintPtr, address);
+
+    if (node == MV_NO_NODE) {
         return MV_NO_NODE;
     }
+    *hintPtr = node;
     while ((MvRecordOf(graphPtr, node)->marks & (MV_IS_PART | MV_IS_GONE)) == MV_IS_PART) {
         node = (MvNode)*MvExtraOf(graphPtr, node);
     }

@@ -213,15 +213,31 @@ AddToRow(Division *divisionPtr, Owner *ownerPtr, size_t crowd, bool shared)
     if (rowPtr == NULL) {
         return false;
     }
-    rowPtr->count++;
     rowPtr->bytes += ownerPtr->bytes[shared];
     if (ownerPtr->bytes[shared] > rowPtr->sampleBytes) {
         bool itself = (byType && !shared) || ownerPtr->samples[shared] == MV_NO_NODE;
 
+        rowPtr->typePtr = typePtr;
         rowPtr->sampleBytes = ownerPtr->bytes[shared];
         rowPtr->sample = itself ? ownerPtr->node : ownerPtr->samples[shared];
     }
     return true;
+}
+
+/* A variable and a proc may have one name, and that is not two of a kind. */
+static void
+CountOwners(const Division *divisionPtr)
+{
+    for (size_t i = 1; i < divisionPtr->owners.count; i++) {
+        const Owner *ownerPtr = &divisionPtr->owners.items[i];
+        const MvNodeType *typePtr = MvNodeTypeOf(divisionPtr->graphPtr, ownerPtr->node);
+
+        for (size_t j = 0; j < MV_COUNT(ownerPtr->rows); j++) {
+            if (ownerPtr->rows[j] != NULL && ownerPtr->rows[j]->typePtr == typePtr) {
+                ownerPtr->rows[j]->count++;
+            }
+        }
+    }
 }
 
 static int
@@ -249,6 +265,7 @@ MakeRows(Division *divisionPtr, size_t crowd)
             return false;
         }
     }
+    CountOwners(divisionPtr);
     if (resultPtr->rows.count > 1) {
         qsort(resultPtr->rows.items, resultPtr->rows.count, sizeof(MvOwnerRow *), CompareRows);
     }

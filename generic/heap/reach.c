@@ -7,6 +7,10 @@
  */
 #include "heap/analysis.h"
 
+#include <string.h>
+
+#define QUEUE_SLACK 65536
+
 typedef struct {
     MvNode from, to;
 } Step;
@@ -20,6 +24,8 @@ typedef struct {
     unsigned char reach; /* What this wave makes of a node. */
     Steps *laterPtr;     /* Where ambiguous edges wait; NULL if this wave follows them. */
     Steps fleeting;
+    MvNode goal;
+    bool stopped;
 } Search;
 
 static void
@@ -56,8 +62,19 @@ FollowEdge(MvEdgeSink *sinkPtr, MvNode target, unsigned flags)
 static void
 Spread(Search *searchPtr)
 {
-    while (searchPtr->head < searchPtr->tail) {
-        MvEachEdge(&searchPtr->sink, searchPtr->queue[searchPtr->head++]);
+    const MvGraph *graphPtr = searchPtr->sink.graphPtr;
+    MvNode *queue = searchPtr->queue;
+
+    while (searchPtr->head < searchPtr->tail && !searchPtr->stopped) {
+        MvEachEdge(&searchPtr->sink, queue[searchPtr->head++]);
+        searchPtr->stopped = MvIsLive(graphPtr, searchPtr->goal);
+
+        /* Moving the queue back to its start leaves most of its pages untouched. */
+        if (searchPtr->head > QUEUE_SLACK && searchPtr->head > searchPtr->tail / 2) {
+            searchPtr->tail -= searchPtr->head;
+            memmove(queue, queue + searchPtr->head, searchPtr->tail * sizeof *queue);
+            searchPtr->head = 0;
+        }
     }
 }
 
@@ -66,7 +83,7 @@ SpreadFromSteps(Search *searchPtr, Steps *stepsPtr, unsigned char reach)
 {
     searchPtr->reach = reach;
     searchPtr->laterPtr = NULL;
-    for (size_t i = 0; i < stepsPtr->count; i++) {
+    for (size_t i = 0; i < stepsPtr->count && !searchPtr->stopped; i++) {
         Visit(searchPtr, stepsPtr->items[i].from, stepsPtr->items[i].to);
     }
     MvScratchRelease(stepsPtr);
@@ -113,24 +130,44 @@ RunWaves(Search *searchPtr)
     }
 }
 
-bool
-MvGraphReach(MvGraph *graphPtr)
+static bool
+SearchFor(MvGraph *graphPtr, MvNode goal)
 {
-    if (graphPtr->reach != NULL || graphPtr->failed) {
-        return !graphPtr->failed;
-    }
     size_t slots = MvGraphSlots(graphPtr);
     Search search = {.sink = {.graphPtr = graphPtr, .found = FollowEdge},
-                     .queue = MvTableAlloc(slots, sizeof(MvNode))};
+                     .queue = MvTableAlloc(slots, sizeof(MvNode)),
+                     .goal = goal};
 
+    MvTableFree(graphPtr->reach, slots, 1);
+    MvTableFree(graphPtr->parents, slots, sizeof(MvNode));
     graphPtr->reach = MvTableAlloc(slots, 1);
     graphPtr->parents = MvTableAlloc(slots, sizeof(MvNode));
     if (MvGraphExpect(graphPtr, search.queue != NULL && graphPtr->reach != NULL &&
                                     graphPtr->parents != NULL)) {
         RunWaves(&search);
+        graphPtr->reachIsWhole = !search.stopped;
     }
     MvTableFree(search.queue, slots, sizeof(MvNode));
     return !graphPtr->failed;
+}
+
+bool
+MvGraphReach(MvGraph *graphPtr)
+{
+    return !graphPtr->failed && (graphPtr->reachIsWhole || SearchFor(graphPtr, MV_NO_NODE));
+}
+
+/* Only the first search stops early, so that many questions cost no more than two. */
+bool
+MvGraphReachNode(MvGraph *graphPtr, MvNode node)
+{
+    if (graphPtr->failed) {
+        return false;
+    }
+    if (graphPtr->reach == NULL) {
+        return SearchFor(graphPtr, node);
+    }
+    return MvIsLive(graphPtr, node) || MvGraphReach(graphPtr);
 }
 
 typedef struct {

@@ -68,6 +68,7 @@ typedef struct {
     MV_ARRAY(MvCluster) clusters;
     MV_ARRAY(uint32_t) buckets; /* Where in `order` each starts. */
     MvCluster recent;
+    MvNode hints[256];
     MvAddress low, high;
     MvNode lastNode;
 } MvIndex;
@@ -124,6 +125,7 @@ struct MvGraph {
     /* What the analyses keep, by node. See analysis.h. */
     MvNode *parents;
     unsigned char *reach;
+    bool reachIsWhole;
     MvNode *dominators;
     MvNode *preorder;
     uint32_t lastRank;
@@ -168,6 +170,28 @@ static inline bool
 MvIsObject(const MvGraph *graphPtr, MvNode node)
 {
     return !(MvRecordOf(graphPtr, node)->marks & (MV_IS_GONE | MV_IS_PART | MV_IS_ROOT));
+}
+
+static inline bool
+MvBelongsInIndex(const MvGraph *graphPtr, MvNode node)
+{
+    return !(MvRecordOf(graphPtr, node)->marks & (MV_IS_GONE | MV_IS_ROOT));
+}
+
+static inline MvAddress
+MvStartOf(const MvGraph *graphPtr, MvNode node)
+{
+    return MvRecordOf(graphPtr, node)->address;
+}
+
+/* Even an object of no size can be found at its address. */
+static inline MvAddress
+MvEndOf(const MvGraph *graphPtr, MvNode node)
+{
+    const MvRecord *recordPtr = MvRecordOf(graphPtr, node);
+    uint64_t span = recordPtr->span;
+
+    return recordPtr->address + (span == 0 && recordPtr->address < UINT64_MAX ? 1 : span);
 }
 
 /* The length of a table that is indexed by node, or by rank. */
@@ -218,6 +242,10 @@ MvInterval MvNextUnreserved(MvGraph *graphPtr, MvAddress start, MvAddress end);
 
 /* The index of the first of some intervals, apart and in order, that ends after an address. */
 size_t MvFirstEndingAfter(const MvIntervals *listPtr, MvAddress address);
+
+/* Lists the objects and parts by address, removing those that later ones overlap. Gives how many.
+ */
+size_t MvOrderObjects(MvGraph *graphPtr, MvNode *order);
 
 void MvIndexFree(MvIndex *indexPtr);
 void MvViewsFree(MvGraph *graphPtr);
