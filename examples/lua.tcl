@@ -416,10 +416,6 @@ oo::class create lua::System {
         my Add state [list $Global [my sizeof lua::Global] \
             [my Global strings] [expr {[my Global nstrings] * [my sizeof word]}]]
     }
-
-    method heapEdges {} {
-        memview::graph [my space] gap lua "load luaroots.tcl to see what holds objects" blind
-    }
 }
 
 memview::typesystem lua lua::System
