@@ -82,11 +82,13 @@ static const MvRegisterSlot slots[] = {
 static const unsigned preserved[] = {19, 20, 21, 22, 23, 24, 25, 26, 27, 28,
                                      29, 72, 73, 74, 75, 76, 77, 78, 79};
 
+static const unsigned char context[] = {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10,
+                                        11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21,
+                                        22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32};
+
 /* mov x8, #139; svc #0. Above sp are siginfo_t, ucontext_t's first fields and a fault address. */
-static const MvSigreturn sigreturn = {
-    .code = {0x68, 0x11, 0x80, 0xd2, 0x01, 0x00, 0x00, 0xd4},
-    .offset = 128 + 176 + 8,
-    .size = 33 * 8,
+static const MvSigreturn sigreturns[] = {
+    {{0x68, 0x11, 0x80, 0xd2, 0x01, 0x00, 0x00, 0xd4}, 8, 128 + 176 + 8, context, sizeof context},
 };
 
 const MvArch mvAarch64 = {
@@ -103,7 +105,8 @@ const MvArch mvAarch64 = {
     .link = 30,
     .preserved = preserved,
     .preservedCount = MV_COUNT(preserved),
-    .sigreturnPtr = &sigreturn,
+    .sigreturns = sigreturns,
+    .sigreturnCount = MV_COUNT(sigreturns),
     .tlsAbove = true,
     .dtvWord = 0,
     .hasUnsignedChar = true,

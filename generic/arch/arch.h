@@ -31,10 +31,16 @@ enum {
     MV_SET_ARM_TLS = 0x401
 };
 
-/* A signal trampoline that has no call frame information. */
+#define MV_NO_REGISTER 0xff
+
+/* A signal trampoline that may have no call frame information, and the registers that it restores.
+ */
 typedef struct {
     unsigned char code[8];
-    unsigned offset, size; /* Of the general register set, above the stack pointer. */
+    size_t codeSize;
+    unsigned offset;              /* Of the first saved word, above the stack pointer. */
+    const unsigned char *numbers; /* The register of each word. */
+    size_t count;
 } MvSigreturn;
 
 typedef struct {
@@ -48,7 +54,8 @@ typedef struct {
     unsigned link; /* The register that a call leaves its return address in; 0 if it is pushed. */
     const unsigned *preserved; /* The registers that a function restores for its caller. */
     size_t preservedCount;
-    const MvSigreturn *sigreturnPtr; /* Or NULL. */
+    const MvSigreturn *sigreturns;
+    size_t sigreturnCount;
     bool tlsAbove; /* Thread-locals lie above the thread pointer, and not below it. */
     unsigned
         dtvWord; /* The index, from the thread pointer, of the pointer to its table of blocks. */

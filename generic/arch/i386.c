@@ -24,6 +24,16 @@ static const MvRegisterSlot slots[] = {
 
 static const unsigned preserved[] = {3, 5, 6, 7};
 
+/* struct sigcontext, from edi to eip. Four segment registers come before. */
+static const unsigned char context[] = {7, 6, 5, 4, 3, 2, 1, 0, MV_NO_REGISTER, MV_NO_REGISTER, 8};
+
+static const MvSigreturn sigreturns[] = {
+    /* pop %eax; mov $119, %eax; int $0x80. The signal's number is above sp. */
+    {{0x58, 0xb8, 0x77, 0x00, 0x00, 0x00, 0xcd, 0x80}, 8, 4 + 16, context, sizeof context},
+    /* mov $173, %eax; int $0x80. Three arguments, siginfo_t and ucontext_t's first fields are. */
+    {{0xb8, 0xad, 0x00, 0x00, 0x00, 0xcd, 0x80}, 7, 12 + 128 + 20 + 16, context, sizeof context},
+};
+
 const MvArch mvI386 = {
     .name = "i386",
     .elfMachine = 3,
@@ -37,5 +47,7 @@ const MvArch mvI386 = {
     .slotCount = MV_COUNT(slots),
     .preserved = preserved,
     .preservedCount = MV_COUNT(preserved),
+    .sigreturns = sigreturns,
+    .sigreturnCount = MV_COUNT(sigreturns),
     .dtvWord = 1,
 };

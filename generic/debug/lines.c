@@ -1,7 +1,10 @@
 /*
- * Line tables.
+ * Line tables. libdwarf gives the files' names, but the rows are made here: its release 20210528
+ * starts each sequence of DWARF 5 in file 0, where the standard says 1, and so names wrong files.
  */
 #include "debug/die.h"
+
+#include <stdlib.h>
 
 typedef struct {
     MvAddress address; /* The link-time one. */
@@ -16,33 +19,127 @@ typedef struct MvLines {
     size_t rowCount;
 } Lines;
 
-static Row
-ReadRow(const MvDwarf *dwarfPtr, Dwarf_Line line)
-{
-    Dwarf_Unsigned address = 0, number = 0, file = 0;
-    Dwarf_Bool isStatement = 0, isEnd = 0;
-    Dwarf_Error error = NULL;
+typedef struct {
+    unsigned version, instructionSize, lineRange, opcodeBase;
+    int lineBase;
+    const unsigned char *argumentCounts; /* Of the standard opcodes, from 1. */
+    Row initial, row;
+    MvCursor code;
+    MV_ARRAY(Row) rows;
+} Program;
 
-    MvSucceeded(dwarfPtr, dwarf_lineaddr(line, &address, &error), &error);
-    MvSucceeded(dwarfPtr, dwarf_lineno(line, &number, &error), &error);
-    MvSucceeded(dwarfPtr, dwarf_line_srcfileno(line, &file, &error), &error);
-    MvSucceeded(dwarfPtr, dwarf_linebeginstatement(line, &isStatement, &error), &error);
-    MvSucceeded(dwarfPtr, dwarf_lineendsequence(line, &isEnd, &error), &error);
-    return (Row){address, (uint32_t)number, (uint32_t)file, isStatement != 0, isEnd != 0};
+static MvCursor
+TakeCounted(MvCursor *cursorPtr, uint64_t size)
+{
+    const unsigned char *bytes = MvTakeBytes(cursorPtr, size);
+
+    return MvCursorOver(bytes, bytes == NULL ? 0 : (size_t)size, cursorPtr->bigEndian);
+}
+
+static bool
+TakeHeader(MvCursor section, Program *programPtr)
+{
+    uint64_t length = MvTakeUnsigned(&section, 4);
+    size_t offsetSize = length == UINT32_MAX ? 8 : 4;
+    MvCursor code = TakeCounted(&section, offsetSize == 8 ? MvTakeUnsigned(&section, 8) : length);
+
+    programPtr->version = (unsigned)MvTakeUnsigned(&code, 2);
+    MvTakeBytes(&code,
+                programPtr->version >= 5 ? 2 : 0); /* The sizes of an address and a segment. */
+
+    MvCursor header = TakeCounted(&code, MvTakeUnsigned(&code, offsetSize));
+
+    programPtr->instructionSize = (unsigned)MvTakeUnsigned(&header, 1);
+    MvTakeBytes(&header, programPtr->version >= 4); /* Operations in an instruction. */
+    programPtr->initial =
+        (Row){.line = 1, .file = 1, .isStatement = MvTakeUnsigned(&header, 1) != 0};
+    programPtr->lineBase = (int)MvTakeSigned(&header, 1);
+    programPtr->lineRange = (unsigned)MvTakeUnsigned(&header, 1);
+    programPtr->opcodeBase = (unsigned)MvTakeUnsigned(&header, 1);
+    programPtr->argumentCounts = MvTakeBytes(&header, (uint64_t)programPtr->opcodeBase - 1);
+    programPtr->row = programPtr->initial;
+    programPtr->code = code;
+    return !header.failed && programPtr->lineRange > 0;
 }
 
 static void
-ReadRows(MvDwarf *dwarfPtr, Dwarf_Line_Context context, Lines *linesPtr)
+Emit(Program *programPtr)
 {
-    Dwarf_Error error = NULL;
-    Dwarf_Signed count;
-    Dwarf_Line *lines;
+    if (!MvAppend(&programPtr->rows, programPtr->row)) {
+        programPtr->code.left = 0;
+    }
+}
 
-    if (MvSucceeded(dwarfPtr, dwarf_srclines_from_linecontext(context, &lines, &count, &error),
-                    &error) &&
-        (linesPtr->rows = MvArenaAlloc(&dwarfPtr->arena, (size_t)count, sizeof(Row))) != NULL) {
-        for (Dwarf_Signed i = 0; i < count; i++) {
-            linesPtr->rows[linesPtr->rowCount++] = ReadRow(dwarfPtr, lines[i]);
+static void
+DoExtended(Program *programPtr)
+{
+    MvCursor instruction = TakeCounted(&programPtr->code, MvTakeUleb(&programPtr->code));
+    uint64_t opcode = MvTakeUnsigned(&instruction, 1);
+
+    if (opcode == DW_LNE_set_address && instruction.left <= sizeof(MvAddress)) {
+        programPtr->row.address = MvTakeUnsigned(&instruction, instruction.left);
+    } else if (opcode == DW_LNE_end_sequence) {
+        programPtr->row.isEnd = true;
+        Emit(programPtr);
+        programPtr->row = programPtr->initial;
+    }
+}
+
+static void
+Advance(Program *programPtr, uint64_t instructions)
+{
+    programPtr->row.address += instructions * programPtr->instructionSize;
+}
+
+static void
+DoStandard(Program *programPtr, unsigned opcode)
+{
+    MvCursor *codePtr = &programPtr->code;
+
+    switch (opcode) {
+    case DW_LNS_copy:
+        Emit(programPtr);
+        break;
+    case DW_LNS_advance_pc:
+        Advance(programPtr, MvTakeUleb(codePtr));
+        break;
+    case DW_LNS_advance_line:
+        programPtr->row.line += (uint32_t)MvTakeSleb(codePtr);
+        break;
+    case DW_LNS_set_file:
+        programPtr->row.file = (uint32_t)MvTakeUleb(codePtr);
+        break;
+    case DW_LNS_negate_stmt:
+        programPtr->row.isStatement = !programPtr->row.isStatement;
+        break;
+    case DW_LNS_const_add_pc:
+        Advance(programPtr, (UINT8_MAX - programPtr->opcodeBase) / programPtr->lineRange);
+        break;
+    case DW_LNS_fixed_advance_pc:
+        programPtr->row.address += MvTakeUnsigned(codePtr, 2);
+        break;
+    default:
+        for (unsigned i = 0; i < programPtr->argumentCounts[opcode - 1]; i++) {
+            MvTakeUleb(codePtr);
+        }
+    }
+}
+
+static void
+Execute(Program *programPtr)
+{
+    while (programPtr->code.left > 0) {
+        unsigned opcode = (unsigned)MvTakeUnsigned(&programPtr->code, 1);
+
+        if (opcode >= programPtr->opcodeBase) {
+            opcode -= programPtr->opcodeBase;
+            Advance(programPtr, opcode / programPtr->lineRange);
+            programPtr->row.line += (uint32_t)programPtr->lineBase + opcode % programPtr->lineRange;
+            Emit(programPtr);
+        } else if (opcode == 0) {
+            DoExtended(programPtr);
+        } else {
+            DoStandard(programPtr, opcode);
         }
     }
 }
@@ -73,21 +170,29 @@ static void
 ReadLines(MvUnit *unitPtr, Lines *linesPtr)
 {
     MvDwarf *dwarfPtr = unitPtr->dwarfPtr;
-    Dwarf_Die die = MvFetchDie(&unitPtr->root);
-    Dwarf_Line_Context context;
-    Dwarf_Error error = NULL;
-    Dwarf_Unsigned version;
-    Dwarf_Small tables;
+    const MvAttribute *offsetPtr = MvOwnAttribute(&unitPtr->root, DW_AT_stmt_list);
+    MvCursor section = MvNamedSection(dwarfPtr->imagePtr, ".debug_line");
+    Program program = {0};
 
-    if (die == NULL) {
+    if (offsetPtr == NULL || MvTakeBytes(&section, offsetPtr->value) == NULL ||
+        !TakeHeader(section, &program)) {
         return;
     }
-    if (MvSucceeded(dwarfPtr, dwarf_srclines_b(die, &version, &tables, &context, &error), &error)) {
-        ReadRows(dwarfPtr, context, linesPtr);
-        dwarf_srclines_dealloc_b(context);
-        ReadFiles(dwarfPtr, die, version < 5, linesPtr);
+    Execute(&program);
+    linesPtr->rows = MvArenaAlloc(&dwarfPtr->arena, program.rows.count, sizeof(Row));
+    if (linesPtr->rows != NULL && program.rows.count > 0) {
+        memcpy(linesPtr->rows, program.rows.items, program.rows.count * sizeof(Row));
+        linesPtr->rowCount = program.rows.count;
     }
-    dwarf_dealloc_die(die);
+    free(program.rows.items);
+    MvLockDwarf();
+
+    Dwarf_Die die = MvFetchDie(&unitPtr->root);
+    if (die != NULL) {
+        ReadFiles(dwarfPtr, die, program.version < 5, linesPtr);
+        dwarf_dealloc_die(die);
+    }
+    MvUnlockDwarf();
 }
 
 static const Lines *
@@ -98,9 +203,7 @@ LinesOf(MvUnit *unitPtr)
     unitPtr = unitPtr->skeletonPtr != NULL ? unitPtr->skeletonPtr : unitPtr;
     if (unitPtr->linesPtr == NULL &&
         (unitPtr->linesPtr = MvArenaAlloc(&unitPtr->dwarfPtr->arena, 1, sizeof(Lines))) != NULL) {
-        MvLockDwarf();
         ReadLines(unitPtr, unitPtr->linesPtr);
-        MvUnlockDwarf();
     }
     return unitPtr->linesPtr != NULL ? unitPtr->linesPtr : &none;
 }

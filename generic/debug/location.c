@@ -110,6 +110,24 @@ IsThreadOperation(const MvCursor *codePtr)
                                  codePtr->next[0] == DW_OP_GNU_push_tls_address);
 }
 
+/* For a split unit gcc stores a thread-local's address in the initial image, and not its offset. */
+static uint64_t
+ThreadOffset(const MvUnit *unitPtr, uint64_t stored)
+{
+    const MvModule *modulePtr = unitPtr->dwarfPtr->modulePtr;
+    const MvSegment *segmentPtr = MvFindSegment(modulePtr, PT_TLS);
+    const char *producer = unitPtr->skeletonPtr == NULL
+                               ? NULL
+                               : MvDieString(&unitPtr->skeletonPtr->splitPtr->root, DW_AT_producer);
+
+    if (segmentPtr == NULL || producer == NULL || strncmp(producer, "GNU", strlen("GNU")) != 0) {
+        return stored;
+    }
+    uint64_t offset = stored + modulePtr->bias - segmentPtr->start;
+
+    return offset < segmentPtr->size ? offset : stored;
+}
+
 static bool
 Resolve(const MvMachine *machinePtr, unsigned operation, MvCursor *codePtr, MvOperand *operandPtr,
         MvError *errorPtr)
@@ -135,7 +153,7 @@ Resolve(const MvMachine *machinePtr, unsigned operation, MvCursor *codePtr, MvOp
                            errorPtr)) {
             return false;
         }
-        operandPtr->bits += block;
+        operandPtr->bits = block + ThreadOffset(contextPtr->unitPtr, operandPtr->bits);
         return true;
     default:
         return ResolveInFrame(contextPtr, operation, codePtr, operandPtr, errorPtr);

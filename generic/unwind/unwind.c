@@ -39,15 +39,21 @@ ApplyRule(const MvFrame *framePtr, const MvRule *rulePtr, uint64_t *valuePtr, Mv
            MvFail(errorPtr, MV_NOTFOUND, "the stack is complete");
 }
 
-static bool
-IsAtSigreturn(const MvFrame *framePtr)
+static const MvSigreturn *
+FindSigreturn(const MvFrame *framePtr)
 {
-    const MvSigreturn *sigreturnPtr = framePtr->spacePtr->archPtr->sigreturnPtr;
-    unsigned char code[sizeof sigreturnPtr->code];
+    const MvArch *archPtr = framePtr->spacePtr->archPtr;
 
-    return sigreturnPtr != NULL &&
-           MvSpaceRead(framePtr->spacePtr, framePtr->pc, code, sizeof code) == sizeof code &&
-           memcmp(code, sigreturnPtr->code, sizeof code) == 0;
+    for (size_t i = 0; i < archPtr->sigreturnCount; i++) {
+        const MvSigreturn *sigreturnPtr = &archPtr->sigreturns[i];
+        unsigned char code[sizeof sigreturnPtr->code];
+
+        if (MvSpaceReadAll(framePtr->spacePtr, framePtr->pc, code, sigreturnPtr->codeSize, NULL) &&
+            memcmp(code, sigreturnPtr->code, sigreturnPtr->codeSize) == 0) {
+            return sigreturnPtr;
+        }
+    }
+    return NULL;
 }
 
 /* Fills in what follows from the frame's registers. */
@@ -60,7 +66,7 @@ Settle(MvFrame *framePtr)
     framePtr->pc = framePtr->registers.values[archPtr->pc];
     framePtr->sp = framePtr->registers.values[archPtr->sp];
     framePtr->modulePtr = MvModuleAt(framePtr->modulesPtr, MvFrameAddress(framePtr));
-    framePtr->isSignal = IsAtSigreturn(framePtr);
+    framePtr->isSignal = FindSigreturn(framePtr) != NULL;
     framePtr->cfa = framePtr->start = 0;
     framePtr->rulesPtr = framePtr->modulePtr == NULL || framePtr->isSignal
                              ? NULL
@@ -138,17 +144,20 @@ StepByRules(const MvFrame *framePtr, MvRegisters *callerPtr, MvError *errorPtr)
 }
 
 static bool
-StepBySignalContext(const MvFrame *framePtr, MvRegisters *callerPtr, MvError *errorPtr)
+StepBySignalContext(const MvFrame *framePtr, const MvSigreturn *sigreturnPtr,
+                    MvRegisters *callerPtr, MvError *errorPtr)
 {
-    const MvArch *archPtr = framePtr->spacePtr->archPtr;
-    const MvSigreturn *sigreturnPtr = archPtr->sigreturnPtr;
-    unsigned char bytes[MV_REGISTERS * sizeof(uint64_t)];
+    MvAddress address = framePtr->sp + sigreturnPtr->offset;
+    uint64_t value;
 
-    if (!MvSpaceReadAll(framePtr->spacePtr, framePtr->sp + sigreturnPtr->offset, bytes,
-                        sigreturnPtr->size, errorPtr)) {
-        return false;
+    for (size_t i = 0; i < sigreturnPtr->count; i++, address += framePtr->spacePtr->wordSize) {
+        if (!MvSpaceReadWord(framePtr->spacePtr, address, &value, errorPtr)) {
+            return false;
+        }
+        if (sigreturnPtr->numbers[i] != MV_NO_REGISTER) {
+            MvSetRegister(callerPtr, sigreturnPtr->numbers[i], value);
+        }
     }
-    MvDecodeRegisters(archPtr, MV_SET_GENERAL, bytes, sigreturnPtr->size, callerPtr);
     return true;
 }
 
@@ -225,8 +234,10 @@ Recover(const MvFrame *framePtr, MvRegisters *callerPtr, MvError *errorPtr)
     if (framePtr->rulesPtr != NULL) {
         return StepByRules(framePtr, callerPtr, errorPtr);
     }
-    if (framePtr->isSignal) {
-        return StepBySignalContext(framePtr, callerPtr, errorPtr);
+    const MvSigreturn *sigreturnPtr = FindSigreturn(framePtr);
+
+    if (sigreturnPtr != NULL) {
+        return StepBySignalContext(framePtr, sigreturnPtr, callerPtr, errorPtr);
     }
     if (!IsCode(framePtr)) {
         return framePtr->isExact

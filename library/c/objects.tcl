@@ -66,7 +66,14 @@ proc ::memview::c::members {space info {base 0} {depth 0}} {
         if {[dict get $member name] ne {}} {
             lappend members $member
         } elseif {$depth < 64 && [llength $members] < 100000} {
-            set inner [underlying $space [dict get $member type]]
+            try {
+                set inner [underlying $space [dict get $member type]]
+            } trap {MEMVIEW NOTFOUND} {} {
+                # A C++ base class whose definition is in a library without debug information.
+                set name [spelling $space [dict get $member type]]
+                lappend members [dict replace $member name $name]
+                continue
+            }
             lappend members {*}[members $space $inner [dict get $member offset] [expr {$depth + 1}]]
         }
     }

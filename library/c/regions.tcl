@@ -76,3 +76,26 @@ proc ::memview::c::labelRegions {regions modules} {
     }
     return $labelled
 }
+
+# A core does not name the heap that brk grows, but the C library remembers where it ends.
+proc ::memview::c::labelBreak {space regions modules} {
+    if {![llength $modules] || "heap" in [lmap region $regions {dict get $region kind}]} {
+        return $regions
+    }
+    set paths [lmap module $modules {dict get $module path}]
+    set owner [lindex [list {*}[lsearch -all -inline $paths */libc.so*] {*}$paths] 0]
+    set symbol [memview::symbol $space __curbrk $owner]
+    try {
+        set limit [if {[dict size $symbol]} {memview::read $space [dict get $symbol address] word}]
+    } trap {MEMVIEW FAULT} {} {
+        return $regions
+    }
+    lmap region $regions {
+        dict with region {
+            if {$kind eq "anonymous" && $limit ne {} && $limit > $start && $limit <= $end} {
+                set kind heap
+            }
+        }
+        set region
+    }
+}

@@ -54,7 +54,8 @@ oo::class create ::memview::c::System {
 
     method label {regions} {
         memview::core::require c/regions
-        memview::c::labelRegions $regions [my modules]
+        memview::c::labelBreak [my space] [memview::c::labelRegions $regions [my modules]] \
+            [my modules]
     }
 
     method whatis {word} {
