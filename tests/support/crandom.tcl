@@ -122,7 +122,8 @@ proc crandom::Leaf {space expression} {
 # How many rows a core's program printed, then those that memview reads differently: as an
 # expression, or within the whole object.
 proc crandom::check {space core} {
-    set rows [regexp -all -inline -line {^holds (.*) = (.*)$} [readFile [file dirname $core]/output]]
+    set output [readFile [file dirname $core]/output]
+    set rows [regexp -all -inline -line {^holds (.*) = (.*)$} $output]
     set wrong {}
     foreach {- expression printed} $rows {
         set expected [expr {[string match 0x* $printed] ? [tcl::mathop::- {*}$printed] : $printed}]
