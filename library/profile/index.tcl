@@ -1,4 +1,5 @@
 autoload profile/shimmers shimmers
+autoload profile/leakcheck leakcheck
 
 namespace eval ::memview::profile {}
 
@@ -11,4 +12,5 @@ proc ::memview::profile::Plan {name args} {
 # a planner what to do. Where there are no hooks they stay as they are defined, and refuse.
 if {[namespace which ::memview::engine::watcher] ne {}} {
     memview::engine::watcher ::memview::shimmers {::memview::profile::Plan shimmers}
+    memview::engine::watcher ::memview::leakcheck {::memview::profile::Plan leakcheck}
 }

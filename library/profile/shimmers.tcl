@@ -55,15 +55,10 @@ proc ::memview::profile::shimmers::NewRow {tally} {
     dict set row unsafe [expr {[dict get $tally detail] eq "borrowed"}]
 }
 
-proc ::memview::profile::shimmers::SortBy {rows key args} {
-    set keyed [lmap row $rows {list [dict get $row $key] $row}]
-    lmap pair [lsort -index 0 {*}$args $keyed] {lindex $pair 1}
-}
-
 # One row for each line and kind of event. The costliest command of a line speaks for it.
 proc ::memview::profile::shimmers::GroupByLine {tallies} {
     set rows {}
-    foreach tally [SortBy $tallies cost -integer -decreasing] {
+    foreach tally [sortBy $tallies cost -integer -decreasing] {
         set key [dict values [dict filter $tally key kind from to file line]]
         if {[dict get $tally file] eq {}} {
             lappend key [dict get $tally function]
@@ -101,12 +96,10 @@ proc ::memview::profile::shimmers::Report {watch options} {
         }
         set tally
     }]
-    set rows [SortBy [GroupByLine $tallies] line -dictionary]
-    set rows [SortBy [SortBy $rows cost -integer -decreasing] unsafe -integer -decreasing]
-    set limit [dict get $options -limit]
-    set omitted [expr {$limit > 0 ? max(0, [llength $rows] - $limit) : 0}]
-    set rows [list {*}[withSource [lrange $rows 0 end-$omitted]] {*}[UnseenRows $events]]
-    present [definition shimmers] $rows [dict replace $options omitted $omitted]
+    set rows [sortBy [GroupByLine $tallies] line -dictionary]
+    set rows [sortBy [sortBy $rows cost -integer -decreasing] unsafe -integer -decreasing]
+    set rows [firstRows $rows options]
+    present [definition shimmers] [list {*}[withSource $rows] {*}[UnseenRows $events]] $options
 }
 
 proc ::memview::profile::shimmers::EventText {row} {
@@ -133,12 +126,8 @@ proc ::memview::profile::shimmers::Text {rows options} {
         list [grouped [dict get $row cost]] [grouped [dict get $row count]] [EventText $row] \
             [placeText $row]
     }]
-    set table [lassign [table [list {cost count event where} {*}$cells] {0 1}] heading]
-    set margin [string repeat " " [string first event $heading]]
-    set lines [expr {[llength $seen] ? [list [bold $heading]] : {}}]
-    foreach row $seen line $table {
-        lappend lines $line {*}[indent [Remarks $row] $margin]
-    }
+    set remarks [lmap row $seen {Remarks $row}]
+    set lines [tableWithRemarks {cost count event where} $cells $remarks]
     foreach row [lsearch -all -inline -index 1 $rows unseen] {
         lappend lines "([dict get $row advice])"
     }

@@ -1,4 +1,4 @@
-# What shimmers and leakcheck share: their words, their plans, and lines of source.
+# What shimmers and leakcheck share: their words, their plans, and the look of their reports.
 
 ::memview::core::require core/command core/text
 
@@ -29,6 +29,34 @@ proc ::memview::profile::scriptPlan {watch options report} {
         dict set plan resultvar [dict get $options -resultvar]
     }
     return $plan
+}
+
+proc ::memview::profile::sortBy {rows key args} {
+    set keyed [lmap row $rows {list [dict get $row $key] $row}]
+    lmap pair [lsort -index 0 {*}$args $keyed] {lindex $pair 1}
+}
+
+# The rows that -limit allows. The options in the named variable gain the number `omitted`.
+proc ::memview::profile::firstRows {rows optionsName} {
+    upvar 1 $optionsName options
+    set limit [dict get $options -limit]
+    set omitted [expr {$limit > 0 ? max(0, [llength $rows] - $limit) : 0}]
+    dict set options omitted $omitted
+    lrange $rows 0 end-$omitted
+}
+
+# A table that starts with two columns of numbers. Each row's remarks go under its third.
+proc ::memview::profile::tableWithRemarks {titles cells remarks} {
+    if {![llength $cells]} {
+        return
+    }
+    set table [lassign [table [list $titles {*}$cells] {0 1}] heading]
+    set margin [string repeat " " [string first [lindex $titles 2] $heading]]
+    set lines [list [bold $heading]]
+    foreach line $table rowRemarks $remarks {
+        lappend lines $line {*}[indent $rowRemarks $margin]
+    }
+    return $lines
 }
 
 proc ::memview::profile::ReadLines {path} {

@@ -93,3 +93,29 @@ proc SegmentsOf {module} {
         lmap key {kind start end} {dict get $segment $key}
     }
 }
+
+# Tests that a tclsh finds each mistake of fixtures/tcl/leaks.tcl, at its Tcl line and its C line.
+proc testLeakCases {prefix shell} {
+    set verdicts [outputOf $shell [fixture tcl/leaks.tcl] [buggyExtension]]
+    foreach {case made expected} {
+        orphan    orphan      {{leaked {pure string} 2000 2000 made Orphan here}}
+        tags      tags        {{leaked dict 1 1 made Tags here}
+                               {leaked {pure string} 2 0 made Tags here}}
+        overcount overcounted {{leaked {pure string} 1 1 made Overcount here}}
+        block     block       {{leaked Tcl_Alloc-200 1000 1000 made Block here}}
+        surplus   {}          {{surplus bytearray 1 1 raised Dispatch here}}
+        pinned    {}          {{leaked bytearray 1 1 raised Dispatch here}}
+        missing   {}          {{missing string 1 1 lowered Dispatch here}}
+        freed     {}          {{missing {pure string} 1 1 lowered Dispatch here}}
+        kept      {}          {}
+    } {
+        set rows [dict get $verdicts $case]
+        set found [markedRows $rows kind type count direct deed cfunction]
+        set expected [list {*}$expected]
+        if {$made ne {}} {
+            lappend found [lindex [column $rows cline] 0]
+            lappend expected [lineOf [fixture tcl/buggy.c] "makes the $made"]
+        }
+        test $prefix-$case "the rows and their lines" -body [list list {*}$found] -result $expected
+    }
+}

@@ -19,7 +19,7 @@ MvHook *const mvCopyHooks[] = {
 
 MvHook *const mvDuplicateHooks[] = {&DuplicateHook, NULL};
 
-/* A function can have only one hook, so this one serves the leak check too. */
+/* A slot can hold only one hook, so this one serves the leak check too. */
 static Tcl_Obj *
 Duplicate(Tcl_Obj *valueObj)
 {
@@ -29,7 +29,9 @@ Duplicate(Tcl_Obj *valueObj)
         MvCountCopy(valueObj, typePtr == NULL ? MV_PURE_STRING : typePtr->name, "",
                     typePtr == mvTypes.integer ? 0 : MvValueSize(valueObj));
     }
-    return MvNoteValue(MV_ORIGINAL(Duplicate)(valueObj), MV_CALLER());
+    Tcl_Obj *copyObj = MV_ORIGINAL(Duplicate)(valueObj);
+
+    return MvIsInCore(MV_CALLER()) ? copyObj : MvNoteValue(copyObj, MV_CALLER());
 }
 
 static void

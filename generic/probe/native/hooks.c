@@ -35,6 +35,12 @@ typedef struct {
 /* Guards the fields of every hook, and the protection of the pages that hold their slots. */
 static pthread_mutex_t hooksLock = PTHREAD_MUTEX_INITIALIZER;
 
+/* The list of all that have ever been acquired. */
+static const MvHook *newestHookPtr;
+
+/* The segment that holds Tcl's code. It is written once. */
+static uintptr_t coreStart, coreSize;
+
 static const ElfW(Phdr) * FindSegment(const Module *modulePtr, ElfW(Word) type, uintptr_t address)
 {
     for (size_t i = 0; i < modulePtr->dlpi_phnum; i++) {
@@ -156,8 +162,14 @@ static int
 DivertModule(Module *modulePtr, size_t size, void *data)
 {
     Pass *passPtr = data;
+    const ElfW(Phdr) *codePtr =
+        FindSegment(modulePtr, PT_LOAD, (uintptr_t)tclStubsPtr->tcl_CreateInterp);
 
     (void)size;
+    if (codePtr != NULL && coreSize == 0) {
+        coreStart = modulePtr->dlpi_addr + codePtr->p_vaddr;
+        coreSize = codePtr->p_memsz;
+    }
     for (MvHook *const *next = passPtr->hooks; *next != NULL; next++) {
         uintptr_t slot = (uintptr_t)(*next)->slot();
 
@@ -169,6 +181,20 @@ DivertModule(Module *modulePtr, size_t size, void *data)
     DivertRelocations(passPtr, modulePtr, DT_JMPREL, DT_PLTRELSZ);
     DivertRelocations(passPtr, modulePtr, DT_RELOCATIONS, DT_RELOCATIONS_SIZE);
     return 0;
+}
+
+/* Another hook may have the same function for other callers, and be in its slot now. */
+static void
+FindOriginal(MvHook *hookPtr)
+{
+    const MvHook *otherPtr = newestHookPtr;
+
+    while (otherPtr != NULL && otherPtr->slot() != hookPtr->slot()) {
+        otherPtr = otherPtr->olderPtr;
+    }
+    hookPtr->original = otherPtr != NULL ? otherPtr->original : *hookPtr->slot();
+    hookPtr->olderPtr = newestHookPtr;
+    newestHookPtr = hookPtr;
 }
 
 static void
@@ -185,7 +211,7 @@ MvAcquireHooks(MvHook *const hooks[], MvError *errorPtr)
     pthread_mutex_lock(&hooksLock);
     for (MvHook *const *next = hooks; *next != NULL; next++) {
         if ((*next)->original == NULL) {
-            (*next)->original = *(*next)->slot();
+            FindOriginal(*next);
         }
     }
     dl_iterate_phdr(DivertModule, &pass);
@@ -219,4 +245,10 @@ MvHooksDivertCore(MvHook *const hooks[])
         }
     }
     return true;
+}
+
+bool
+MvIsInCore(uintptr_t address)
+{
+    return address - coreStart < coreSize;
 }

@@ -18,7 +18,7 @@ enum {
     MV_FROM_EXTENSIONS = 2 /* Through the stubs table, or linked straight to Tcl. */
 };
 
-typedef struct {
+typedef struct MvHook {
     const char *symbol; /* NULL, with no `callers`, when `slot` is the only way to the function. */
     unsigned callers;
     MvFunction *replacement;
@@ -28,6 +28,7 @@ typedef struct {
     MvFunction *original; /* Set before the replacement can run, and never cleared. */
     unsigned users;
     bool divertsCore;
+    const struct MvHook *olderPtr;
 } MvHook;
 
 /*
@@ -56,5 +57,8 @@ void MvReleaseHooks(MvHook *const hooks[]);
 
 /* Whether Tcl's own calls reach each of these acquired hooks that asks for them. */
 bool MvHooksDivertCore(MvHook *const hooks[]);
+
+/* Whether code is in the module that holds Tcl. It is known once any hook has been acquired. */
+bool MvIsInCore(uintptr_t address);
 
 #endif

@@ -1,15 +1,57 @@
 /*
- * Where an extension made each value and block, for the leak check.
+ * What extensions did to values and blocks while a leak check ran: who made each, and which command
+ * last changed the count of one of its words.
  */
 #ifndef MV_PROBE_ORIGINS_H
 #define MV_PROBE_ORIGINS_H
 
+#include "heap/graph.h"
 #include "probe/native/watch.h"
 
-/* Notes that a value was just made for the code at an address, and returns it. */
-Tcl_Obj *MvNoteValue(Tcl_Obj *valueObj, uintptr_t caller);
+typedef enum {
+    MV_MADE,
+    MV_RAISED,
+    MV_LOWERED,
+    MV_DEEDS
+} MvDeed;
 
-/* The hook on Tcl_DuplicateObj, which copies.c has. */
+typedef struct {
+    const MvSite *sitePtr; /* NULL if the deed is not known to have been done. */
+    uintptr_t pc;          /* In the call that made it, or else the command's C function. */
+} MvOrigin;
+
+extern const MvWatchKind mvOriginsKind;
+
+/* Whether what is now happening is under a leak check. */
+#define MvOriginsWanted() (MvNextWatcher(&mvOriginsKind, NULL) != NULL)
+
+/* Each notes that something was just made by a call that returns to `caller`, and returns it. */
+Tcl_Obj *MvNoteValue(Tcl_Obj *valueObj, uintptr_t caller);
+char *MvNoteBlock(char *block, size_t size, uintptr_t caller);
+
+/* Notes that the running command, whose C function is given, changed a value's count. */
+void MvNoteChange(Tcl_Obj *valueObj, MvDeed deed, uintptr_t function);
+
+/*
+ * Added to the count of a value that a command has left about to die, in case a variable still has
+ * it: else its place would be reused, and the program would crash before the report. It is taken
+ * off when the check ends, unless the value was found to be missing a reference.
+ */
+#define MV_REPRIEVE (1 << 29)
+#define MvTrueCount(refCount) ((refCount) - ((refCount) > MV_REPRIEVE / 2 ? MV_REPRIEVE : 0))
+void MvReprieve(Tcl_Obj *valueObj);
+void MvExtendReprieve(const MvWatch *watchPtr, MvAddress address);
+
+/* For a value or a block that is being freed. */
+void MvForgetOrigin(const void *address);
+
+/* Who did a deed to the value at an address, and who made the block there, in a snapshot's graph.
+ */
+MvOrigin MvValueOrigin(const MvWatch *watchPtr, MvGraph *graphPtr, MvAddress address, MvDeed deed);
+MvOrigin MvBlockOrigin(const MvWatch *watchPtr, MvAddress address, uint64_t size);
+
+/* makers.c has the hooks, but for that on Tcl_DuplicateObj, which copies.c has. */
+extern MvHook *const mvMakerHooks[];
 extern MvHook *const mvDuplicateHooks[];
 
 #endif

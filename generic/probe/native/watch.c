@@ -113,7 +113,7 @@ MvStartWatch(MvCall *callPtr, const MvWatchKind *kindPtr)
         free(watchPtr);
         return NULL;
     }
-    *watchPtr = (MvWatch){kindPtr, callPtr->interp, ++mvWatches.started, mvWatches.firstPtr};
+    *watchPtr = (MvWatch){kindPtr, callPtr->interp, ++mvWatches.started, mvWatches.firstPtr, NULL};
     mvWatches.firstPtr = watchPtr;
     Tcl_CallWhenDeleted(callPtr->interp, EndWithInterp, watchPtr);
     Tcl_CreateThreadExitHandler(EndWithThread, watchPtr);
@@ -205,16 +205,17 @@ AfterScript(void *data[], Tcl_Interp *interp, int code)
 {
     Tcl_Obj *planObj = data[0];
     Tcl_Obj *nameObj = PlanEntry(planObj, "resultvar");
+    MvWatch *watchPtr = FindWatch(interp, PlanEntry(planObj, "watch"));
 
     if (code == TCL_OK && nameObj != NULL &&
         !Tcl_ObjSetVar2(interp, nameObj, NULL, Tcl_GetObjResult(interp), TCL_LEAVE_ERR_MSG)) {
         code = TCL_ERROR;
     }
-    if (code == TCL_OK) {
+    if (code == TCL_OK && watchPtr != NULL) {
+        watchPtr->planObj = planObj;
         code = EvalMuted(interp, PlanEntry(planObj, "report"));
+        watchPtr = FindWatch(interp, PlanEntry(planObj, "watch"));
     }
-    MvWatch *watchPtr = FindWatch(interp, PlanEntry(planObj, "watch"));
-
     if (watchPtr != NULL) {
         MvEndWatch(watchPtr);
     }

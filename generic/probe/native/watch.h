@@ -21,6 +21,7 @@ struct MvWatch {
     Tcl_Interp *interp;
     Tcl_WideInt id;
     MvWatch *nextPtr;
+    Tcl_Obj *planObj; /* Of its script. A leak check does not take the C stack for a holder. */
 };
 
 typedef struct {

@@ -1,0 +1,161 @@
+/*
+ * The hooks of the leak check: on the functions with which extensions make values and blocks, and
+ * on the calling of their commands.
+ */
+#include "probe/native/origins.h"
+
+#include <stdlib.h>
+
+#define HOOK_MAKER(name, parameters, ...)                                                          \
+    MV_HOOK(name, "Tcl_" #name, MV_FROM_EXTENSIONS, tclStubsPtr->tcl_##name);                      \
+    static Tcl_Obj *name parameters                                                                \
+    {                                                                                              \
+        return MvNoteValue(MV_ORIGINAL(name)(__VA_ARGS__), MV_CALLER());                           \
+    }
+
+#define HOOK_ALLOCATOR(name, parameters, ...)                                                      \
+    MV_HOOK(name, "Tcl_" #name, MV_FROM_EXTENSIONS, tclStubsPtr->tcl_##name);                      \
+    static char *name parameters                                                                   \
+    {                                                                                              \
+        return MvNoteBlock(MV_ORIGINAL(name)(__VA_ARGS__), size, MV_CALLER());                     \
+    }
+
+HOOK_MAKER(NewObj, (void))
+HOOK_MAKER(NewDictObj, (void))
+HOOK_MAKER(NewStringObj, (const char *bytes, int length), bytes, length)
+HOOK_MAKER(NewUnicodeObj, (const Tcl_UniChar *chars, int length), chars, length)
+HOOK_MAKER(NewByteArrayObj, (const unsigned char *bytes, int length), bytes, length)
+HOOK_MAKER(NewListObj, (int objc, Tcl_Obj *const objv[]), objc, objv)
+HOOK_MAKER(NewBooleanObj, (int value), value)
+HOOK_MAKER(NewIntObj, (int value), value)
+HOOK_MAKER(NewLongObj, (long value), value)
+HOOK_MAKER(NewWideIntObj, (Tcl_WideInt value), value)
+HOOK_MAKER(NewDoubleObj, (double value), value)
+HOOK_MAKER(NewBignumObj, (mp_int * valuePtr), valuePtr)
+HOOK_MAKER(ConcatObj, (int objc, Tcl_Obj *const objv[]), objc, objv)
+HOOK_MAKER(GetRange, (Tcl_Obj * valueObj, int first, int last), valueObj, first, last)
+HOOK_MAKER(GetReturnOptions, (Tcl_Interp * interp, int code), interp, code)
+HOOK_ALLOCATOR(Alloc, (unsigned size), size)
+HOOK_ALLOCATOR(AttemptAlloc, (unsigned size), size)
+HOOK_ALLOCATOR(Realloc, (char *block, unsigned size), block, size)
+HOOK_ALLOCATOR(AttemptRealloc, (char *block, unsigned size), block, size)
+
+MV_HOOK(Free, "Tcl_Free", MV_FROM_EXTENSIONS, tclStubsPtr->tcl_Free);
+MV_HOOK(FreeValue, "TclFreeObj", MV_FROM_CORE | MV_FROM_EXTENSIONS, tclStubsPtr->tclFreeObj);
+MV_HOOK(SetResult, "Tcl_SetObjResult", MV_FROM_EXTENSIONS, tclStubsPtr->tcl_SetObjResult);
+MV_HOOK(Invoke, "TclNREvalObjv", MV_FROM_CORE, tclIntStubsPtr->tclNREvalObjv);
+
+static void
+Free(char *block)
+{
+    MvForgetOrigin(block);
+    MV_ORIGINAL(Free)(block);
+}
+
+static void
+FreeValue(Tcl_Obj *valueObj)
+{
+    MvForgetOrigin(valueObj);
+    MV_ORIGINAL(FreeValue)(valueObj);
+}
+
+/* An empty result will be freed unseen, and has no mark to tell it from the next in its place. */
+static void
+SetResult(Tcl_Interp *interp, Tcl_Obj *resultObj)
+{
+    if (resultObj->refCount == 0 && resultObj->bytes != NULL && resultObj->length == 0) {
+        MvForgetOrigin(resultObj);
+    }
+    MV_ORIGINAL(SetResult)(interp, resultObj);
+}
+
+/* A call of an extension's command, and the counts that its words had before. */
+typedef struct {
+    uintptr_t function;
+    int objc;
+    Tcl_Obj *const *objv;
+    int counts[];
+} Invocation;
+
+static int
+CountBesidesResult(Tcl_Interp *interp, const Tcl_Obj *valueObj)
+{
+    return MvTrueCount(valueObj->refCount) - (valueObj == ((Interp *)interp)->objResultPtr);
+}
+
+/* An extension's own type may do something on being freed, which must not be put off. */
+static bool
+IsFreedQuietly(const Tcl_Obj *valueObj)
+{
+    return valueObj->typePtr == NULL || MvIsInCore((uintptr_t)valueObj->typePtr->setFromAnyProc);
+}
+
+static int
+AfterInvocation(void *data[], Tcl_Interp *interp, int code)
+{
+    Invocation *callPtr = data[0];
+
+    for (int i = 1; i < callPtr->objc && code != TCL_ERROR; i++) {
+        Tcl_Obj *wordObj = callPtr->objv[i];
+        int change = CountBesidesResult(interp, wordObj) - callPtr->counts[i];
+
+        if (change != 0 && wordObj->length >= 0) {
+            MvNoteChange(wordObj, change > 0 ? MV_RAISED : MV_LOWERED, callPtr->function);
+        }
+        if (change < 0 && wordObj->refCount == 1 && IsFreedQuietly(wordObj)) {
+            MvReprieve(wordObj);
+        }
+    }
+    free(callPtr);
+    return code;
+}
+
+/* Whether a command is written in C, and not by Tcl. */
+static bool
+IsExtension(const Command *commandPtr)
+{
+    return commandPtr != NULL && commandPtr->objProc != NULL &&
+           !MvIsInCore((uintptr_t)commandPtr->objProc);
+}
+
+/* Counts are changed inline, so all that can be seen is that a command left one different. */
+static void
+WatchWords(Tcl_Interp *interp, const Command *commandPtr, int objc, Tcl_Obj *const objv[])
+{
+    Invocation *callPtr = malloc(sizeof *callPtr + (size_t)objc * sizeof(int));
+
+    if (callPtr == NULL) {
+        return;
+    }
+    *callPtr = (Invocation){(uintptr_t)commandPtr->objProc, objc, objv};
+    for (int i = 0; i < objc; i++) {
+        callPtr->counts[i] = CountBesidesResult(interp, objv[i]);
+    }
+    Tcl_NRAddCallback(interp, AfterInvocation, callPtr, NULL, NULL, NULL);
+}
+
+/* This only schedules the command, so a callback that is added first runs after it. */
+static int
+Invoke(Tcl_Interp *interp, int objc, Tcl_Obj *const objv[], int flags, Command *commandPtr)
+{
+    if (objc > 1 && MvOriginsWanted()) {
+        const Command *foundPtr = commandPtr;
+
+        if (foundPtr == NULL && objv[0]->bytes != NULL) {
+            foundPtr = (Command *)Tcl_FindCommand(interp, objv[0]->bytes, NULL, 0);
+        }
+        if (IsExtension(foundPtr)) {
+            WatchWords(interp, foundPtr, objc, objv);
+        }
+    }
+    return MV_ORIGINAL(Invoke)(interp, objc, objv, flags, commandPtr);
+}
+
+MvHook *const mvMakerHooks[] = {
+    &NewObjHook,          &NewDictObjHook,    &NewStringObjHook,     &NewUnicodeObjHook,
+    &NewByteArrayObjHook, &NewListObjHook,    &NewBooleanObjHook,    &NewIntObjHook,
+    &NewLongObjHook,      &NewWideIntObjHook, &NewDoubleObjHook,     &NewBignumObjHook,
+    &ConcatObjHook,       &GetRangeHook,      &GetReturnOptionsHook, &AllocHook,
+    &AttemptAllocHook,    &ReallocHook,       &AttemptReallocHook,   &FreeHook,
+    &FreeValueHook,       &SetResultHook,     &InvokeHook,           NULL,
+};

@@ -1,0 +1,124 @@
+# The leak check's command: it compares the heaps of two snapshots, and reports.
+
+::memview::core::require profile/watch heap/census
+
+namespace eval ::memview::profile::leakcheck {
+    namespace path {::memview::profile ::memview::core}
+}
+
+proc ::memview::profile::leakcheck::BuildGraph {space} {
+    memview::heap::build $space graph
+    memview::heap::refuseBlind $space {tcl c}
+}
+
+# The heap is shared by all interpreters. If there are others, a fault is this one's only if one
+# of its own commands is known to have had a hand in it.
+proc ::memview::profile::leakcheck::IsShared {space} {
+    expr {[llength [memview::pause $space {[system $space tcl] interps}]] > 1}
+}
+
+# The earlier graph can only acquit, so it is not built unless something has been found.
+proc ::memview::profile::leakcheck::Findings {after before watch} {
+    BuildGraph $after
+    set isShared [IsShared $after]
+    if {![llength [memview::engine::leaks $after $before $watch $isShared]]} {
+        return
+    }
+    BuildGraph $before
+    memview::engine::leaks $after $before $watch [expr {$isShared || [IsShared $before]}]
+}
+
+# The C code at a pc, by its symbol if it has no debug information.
+proc ::memview::profile::leakcheck::CPlace {space pc} {
+    set place {function {} file {} line {}}
+    if {$pc ne {}} {
+        set symbol [dict merge {name {}} [memview::symbol $space $pc]]
+        set place [dict merge $place [list function [dict get $symbol name]] \
+            [lindex [memview::lines $space $pc] 0]]
+    }
+    dict create cfunction [dict get $place function] cfile [dict get $place file] \
+        cline [dict get $place line]
+}
+
+proc ::memview::profile::leakcheck::Describe {space finding} {
+    set node [memview::engine::heap::node $space [dict get $finding sample]]
+    dict merge [dict remove $finding pc] [CPlace $space [dict get $finding pc]] \
+        [list preview [memview::heap::preview $space $node]]
+}
+
+# What was lost only because something else was comes after what is to blame.
+proc ::memview::profile::leakcheck::Rank {findings} {
+    set ranked [lmap finding [sortBy $findings bytes -integer -decreasing] {
+        dict set finding isCause [expr {[dict get $finding direct] > 0}]
+    }]
+    lmap finding [sortBy $ranked isCause -integer -decreasing] {dict remove $finding isCause}
+}
+
+proc ::memview::profile::leakcheck::Report {watch options} {
+    set after [snapshot self]
+    set before [memview::engine::before $watch]
+    try {
+        set findings [firstRows [Rank [Findings $after $before $watch]] options]
+        set rows [withSource [lmap finding $findings {Describe $after $finding}]]
+    } finally {
+        memview::close $after
+        memview::close $before
+    }
+    present [definition leakcheck] $rows $options
+}
+
+proc ::memview::profile::leakcheck::FaultText {row} {
+    dict with row {}
+    switch $kind {
+        leaked {return "leaked $type[if {$direct == 0} {string cat {, indirectly}}]"}
+        surplus {return "surplus reference to $type"}
+        missing {return "missing reference to $type"}
+    }
+}
+
+proc ::memview::profile::leakcheck::Remarks {row} {
+    dict with row {}
+    set remarks [if {$source ne {}} {list "| [oneLine $source 88]"}]
+    set code [placeText [dict create file $cfile line $cline function $cfunction]]
+    if {$code ne {}} {
+        set what [expr {$deed eq "made" ? "made" : "count $deed by the command"}]
+        lappend remarks "$what [if {$cfile ne {}} {string cat {at }}][escape $code]"
+    }
+    set count [if {$refcount ne {}} {string cat ", refcount $refcount"}]
+    lappend remarks "sample [hex $sample]$count: [escape $preview]"
+}
+
+proc ::memview::profile::leakcheck::Text {rows options} {
+    set cells [lmap row $rows {
+        list [byteSize [dict get $row bytes]] [grouped [dict get $row count]] [FaultText $row] \
+            [placeText $row]
+    }]
+    list {*}[tableWithRemarks {bytes count fault where} $cells [lmap row $rows {Remarks $row}]] \
+        {*}[leftOut [dict get $options omitted] rows]
+}
+
+proc ::memview::profile::leakcheck::plan {words} {
+    if {![llength $words]} {
+        wrongWords leakcheck
+    }
+    set options [readOptions leakcheck [lrange $words 0 end-1]]
+    set before [snapshot self]
+    try {
+        set watch [memview::engine::origins $before]
+    } finally {
+        memview::close $before
+    }
+    scriptPlan $watch $options [list [namespace which Report] $watch $options]
+}
+
+::memview::core::command leakcheck [dict create \
+    summary "the values and blocks that a script leaks, and the reference counts that it spoils" \
+    last script \
+    options $::memview::profile::resultOption \
+    run {::memview::profile::refuse leakcheck} \
+    shape {list {dict {
+        count number bytes bytes direct number sample address refcount number line id cline id
+    }}} \
+    text ::memview::profile::leakcheck::Text \
+    cuts 1 \
+    limit 20]
