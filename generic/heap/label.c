@@ -102,7 +102,7 @@ SpellPiece(const MvVisitor *visitorPtr, const MvPiece *piecePtr, const MvScope *
         snprintf(text, PIECE_SIZE, "%" PRIu64, value);
         return text;
     case MV_PIECE_SUFFIX: {
-        const char *suffix = MvMapGet(&visitorPtr->planPtr->suffixes, &value, sizeof value);
+        const char *suffix = MvMapGet(visitorPtr->suffixesPtr, &value, sizeof value);
 
         return suffix == NULL ? "" : suffix;
     }

@@ -277,3 +277,11 @@ MvVisit(MvVisitor *visitorPtr, const MvScope *scopePtr)
 {
     Run(visitorPtr, scopePtr, &scopePtr->shapePtr->steps);
 }
+
+void
+MvPlanRelease(MvPlan *planPtr)
+{
+    if (planPtr != NULL && --planPtr->refCount == 0) {
+        MvScratchFree(planPtr, MV_PLAN_SIZE);
+    }
+}

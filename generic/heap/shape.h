@@ -133,15 +133,25 @@ typedef struct {
     uint64_t blockSize, blockMagic1, blockBucket, blockMagic2, blockRequest, magic, leastBlock;
 } MvTclLayout;
 
+/* The shape of the values of a Tcl_ObjType. */
 typedef struct {
-    MvArena arena;
+    const char *typeName;
+    const MvShape *shapePtr;
+} MvRep;
+
+/* It is at the start of a block of scratch memory, which holds all that it points to. */
+typedef struct {
+    size_t refCount;
     MvTclLayout layout;
     MvShape *shapes;
-    size_t shapeCount;
-    MvMap reps;     /* From the name of a Tcl_ObjType to the shape of its values. */
-    MvMap suffixes; /* By the address of an interpreter. */
+    MvRep *reps;
+    size_t shapeCount, repCount;
     const MvShape *interpPtr, *foreignRepPtr;
 } MvPlan;
+
+#define MV_PLAN_SIZE ((size_t)1 << 20)
+
+void MvPlanRelease(MvPlan *planPtr);
 
 /* A struct that is being visited, within those that led to it. */
 typedef struct MvScope {
@@ -160,6 +170,7 @@ struct MvVisitor {
     MvGraph *graphPtr;
     const MvPlan *planPtr;
     MvMarks *claimedPtr;
+    const MvMap *suffixesPtr; /* By the address of an interpreter. */
     bool seeksOwn, isOwn;
 
     /* Meets a part or an object. True if its steps are to be run now. */

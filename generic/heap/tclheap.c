@@ -42,13 +42,14 @@ Clear(void *statePtr)
     MvMarksFree(&heapPtr->claimed);
     MvMarksFree(&heapPtr->disputed);
     MvMapClear(&heapPtr->kinds, NULL);
-    MvMapClear(&heapPtr->plan.reps, NULL);
-    MvMapClear(&heapPtr->plan.suffixes, NULL);
-    MvArenaFree(&heapPtr->plan.arena);
+    MvMapClear(&heapPtr->suffixes, NULL);
+    MvPlanRelease(heapPtr->planPtr);
+    MvArenaFree(&heapPtr->arena);
 }
 
-MvTclHeap *
-MvTclHeapBegin(MvGraph *graphPtr, MvError *errorPtr)
+/* It takes the place of the heap of the space's earlier graph. */
+static MvTclHeap *
+Begin(MvGraph *graphPtr, MvPlan *planPtr, MvError *errorPtr)
 {
     static const MvStateKey key = {sizeof(MvTclHeap), Clear};
     MvSpace *spacePtr = MvGraphSpace(graphPtr);
@@ -64,12 +65,18 @@ MvTclHeapBegin(MvGraph *graphPtr, MvError *errorPtr)
         MvSetError(errorPtr, MV_USAGE, "Tcl's heap is already in this graph");
         return NULL;
     }
+    planPtr->refCount++;
     Clear(heapPtr);
     *heapPtr = (MvTclHeap){.graphPtr = graphPtr,
+                           .planPtr = planPtr,
+                           .layout = planPtr->layout,
                            .wordSize = spacePtr->wordSize,
                            .bigEndian = spacePtr->bigEndian,
                            .claimed = marks,
                            .disputed = marks};
+
+    /* This sets the `data` that was tested above. */
+    MvTclValueKind(heapPtr, 0);
     return heapPtr;
 }
 
@@ -249,7 +256,7 @@ AddObjects(Survey *surveyPtr)
 static inline void
 AddValue(Survey *surveyPtr, MvAddress address, MvAddress bytes, const MvTclKind *kindPtr)
 {
-    uint64_t span = surveyPtr->heapPtr->plan.layout.objSize;
+    uint64_t span = surveyPtr->heapPtr->layout.objSize;
 
     surveyPtr->size = (int64_t)span;
     if (bytes != 0) {
@@ -285,8 +292,8 @@ static void
 AddBatch(Survey *surveyPtr, MvAddress batch)
 {
     MvTclHeap *heapPtr = surveyPtr->heapPtr;
-    uint64_t step = heapPtr->plan.layout.objSize;
-    uint64_t size = heapPtr->plan.layout.batchCount * step;
+    uint64_t step = heapPtr->layout.objSize;
+    uint64_t size = heapPtr->layout.batchCount * step;
     const unsigned char *bytes = MvGraphBytes(heapPtr->graphPtr, batch, size);
     const MvTclKind *kindPtr = NULL;
 
@@ -357,7 +364,7 @@ Investigate(Survey *surveyPtr, MvAddress address)
         ReachValue(surveyPtr, address, 1);
     } else if (!MvIsMarked(&heapPtr->claimed, address) &&
                MvPeek(heapPtr->graphPtr, address, request) != NULL &&
-               MvMark(&heapPtr->claimed, address - heapPtr->plan.layout.blockSize)) {
+               MvMark(&heapPtr->claimed, address - heapPtr->layout.blockSize)) {
         MvTclAppend(heapPtr, &surveyPtr->blocks, address);
         for (uint64_t i = 0; i < request / heapPtr->wordSize; i++) {
             MvTclAppend(heapPtr, &surveyPtr->suspects,
@@ -450,29 +457,37 @@ Release(Survey *surveyPtr)
     MvScratchRelease(&surveyPtr->heapPtr->largeBlocks);
 }
 
-bool
-MvTclHeapSurvey(MvTclHeap *heapPtr, const MvTclInterp *interps, size_t count, bool tally,
-                MvError *errorPtr)
+static void
+MeetInterp(Survey *surveyPtr, const MvTclInterp *interpPtr)
 {
-    bool isSelf = MvGraphSpace(heapPtr->graphPtr)->isSelf;
-    Survey survey = {.visitor = {.graphPtr = heapPtr->graphPtr,
-                                 .planPtr = &heapPtr->plan,
-                                 .claimedPtr = &heapPtr->claimed,
-                                 .seeksOwn = isSelf,
-                                 .enter = Claim,
-                                 .own = OwnBlock},
-                     .heapPtr = heapPtr,
-                     .tally = tally};
+    MvTclHeap *heapPtr = surveyPtr->heapPtr;
+    MvScope scope = {.shapePtr = heapPtr->planPtr->interpPtr, .address = interpPtr->address};
+    char *suffix = MvArenaString(&heapPtr->arena, interpPtr->suffix);
 
-    /* By this kind's type, MvTclHeapBegin knows a graph that has been surveyed. */
-    MvTclValueKind(heapPtr, 0);
+    heapPtr->failed |=
+        suffix == NULL || !MvMapPut(&heapPtr->suffixes, &scope.address, sizeof(MvAddress), suffix);
+    if (MvMark(&heapPtr->claimed, scope.address)) {
+        Postpone(surveyPtr, &scope, interpPtr->name);
+    }
+}
+
+bool
+MvTclHeapSurvey(MvGraph *graphPtr, MvPlan *planPtr, const MvTclInterp *interps, size_t count,
+                bool tally, MvError *errorPtr)
+{
+    MvTclHeap *heapPtr = Begin(graphPtr, planPtr, errorPtr);
+
+    if (heapPtr == NULL) {
+        return false;
+    }
+    Survey survey = {.visitor = MvTclVisitor(heapPtr), .heapPtr = heapPtr, .tally = tally};
+
+    survey.visitor.seeksOwn = MvGraphSpace(graphPtr)->isSelf;
+    survey.visitor.enter = Claim;
+    survey.visitor.own = OwnBlock;
     MvTclFindPools(heapPtr, interps, count);
     for (size_t i = 0; i < count; i++) {
-        MvScope scope = {.shapePtr = heapPtr->plan.interpPtr, .address = interps[i].address};
-
-        if (MvMark(&heapPtr->claimed, scope.address)) {
-            Postpone(&survey, &scope, interps[i].name);
-        }
+        MeetInterp(&survey, &interps[i]);
     }
     if (heapPtr->hasBatches) {
         AddEverything(&survey);

@@ -38,7 +38,10 @@ typedef struct {
 /* It lasts as long as the graph, whose types read their edges through it. */
 struct MvTclHeap {
     MvGraph *graphPtr;
-    MvPlan plan;
+    MvPlan *planPtr;
+    MvTclLayout layout; /* The plan's, close at hand. */
+    MvArena arena;
+    MvMap suffixes;
     size_t wordSize;
     bool bigEndian;
 
@@ -61,15 +64,15 @@ struct MvTclHeap {
 
 typedef struct {
     MvAddress address;
-    const char *name;
+    const char *name, *suffix;
 } MvTclInterp;
 
-/* A heap with an empty plan, in place of that of the space's earlier graph; or NULL. */
-MvTclHeap *MvTclHeapBegin(MvGraph *graphPtr, MvError *errorPtr);
+/* Adds the nodes to a graph, which keeps the plan. With `tally`, they are only counted. */
+bool MvTclHeapSurvey(MvGraph *graphPtr, MvPlan *planPtr, const MvTclInterp *interps, size_t count,
+                     bool tally, MvError *errorPtr);
 
-/* Adds the nodes, once the plan has been filled in. With `tally`, they are only counted. */
-bool MvTclHeapSurvey(MvTclHeap *heapPtr, const MvTclInterp *interps, size_t count, bool tally,
-                     MvError *errorPtr);
+/* A visitor that does nothing yet. */
+MvVisitor MvTclVisitor(MvTclHeap *heapPtr);
 
 /* Marks what is free, notes it as pooled, and takes Tcl's memory over from malloc's blocks. */
 void MvTclFindPools(MvTclHeap *heapPtr, const MvTclInterp *interps, size_t count);
@@ -101,7 +104,7 @@ MvTclAppend(MvTclHeap *heapPtr, MvAddresses *listPtr, MvAddress address)
 static inline MvTclValue
 MvTclDecodeValue(const MvTclHeap *heapPtr, const unsigned char *bytes)
 {
-    const MvTclLayout *layoutPtr = &heapPtr->plan.layout;
+    const MvTclLayout *layoutPtr = &heapPtr->layout;
     bool bigEndian = heapPtr->bigEndian;
 
     return (MvTclValue){

@@ -11,11 +11,13 @@
 /* A longer string counts towards the content of its list by its address. */
 #define MAX_HASHED_PART 256
 
-static MvVisitor
-NewVisitor(MvTclHeap *heapPtr)
+MvVisitor
+MvTclVisitor(MvTclHeap *heapPtr)
 {
-    return (MvVisitor){
-        .graphPtr = heapPtr->graphPtr, .planPtr = &heapPtr->plan, .claimedPtr = &heapPtr->claimed};
+    return (MvVisitor){.graphPtr = heapPtr->graphPtr,
+                       .planPtr = heapPtr->planPtr,
+                       .claimedPtr = &heapPtr->claimed,
+                       .suffixesPtr = &heapPtr->suffixes};
 }
 
 static MvScope
@@ -38,7 +40,7 @@ IsUndisputed(MvTclHeap *heapPtr, MvAddress address)
 MvTclValue
 MvTclReadValue(const MvTclHeap *heapPtr, MvAddress address)
 {
-    const unsigned char *bytes = MvPeek(heapPtr->graphPtr, address, heapPtr->plan.layout.objSize);
+    const unsigned char *bytes = MvPeek(heapPtr->graphPtr, address, heapPtr->layout.objSize);
 
     return bytes == NULL ? (MvTclValue){0} : MvTclDecodeValue(heapPtr, bytes);
 }
@@ -96,7 +98,7 @@ static void
 Edges(MvGraph *graphPtr, const MvNodeType *typePtr, MvNode node, MvEdgeSink *sinkPtr)
 {
     const MvTclKind *kindPtr = typePtr->data;
-    Emitter emitter = {NewVisitor(kindPtr->heapPtr), kindPtr->heapPtr, sinkPtr};
+    Emitter emitter = {MvTclVisitor(kindPtr->heapPtr), kindPtr->heapPtr, sinkPtr};
     MvScope scope = ScopeOf(kindPtr, node);
 
     (void)graphPtr;
@@ -109,7 +111,7 @@ static bool
 Name(MvGraph *graphPtr, const MvNodeType *typePtr, MvNode node, char *text)
 {
     const MvTclKind *kindPtr = typePtr->data;
-    MvVisitor visitor = NewVisitor(kindPtr->heapPtr);
+    MvVisitor visitor = MvTclVisitor(kindPtr->heapPtr);
     MvScope scope = ScopeOf(kindPtr, node);
 
     (void)graphPtr;
@@ -215,7 +217,7 @@ HashValue(MvTclHeap *heapPtr, MvAddress address, bool isElement, uint64_t *hashP
     if (kindPtr == NULL || kindPtr->shapePtr == NULL) {
         return false;
     }
-    Hasher hasher = {NewVisitor(heapPtr), heapPtr, isElement, false, value.objType};
+    Hasher hasher = {MvTclVisitor(heapPtr), heapPtr, isElement, false, value.objType};
     MvScope scope = {.shapePtr = kindPtr->shapePtr, .address = address};
 
     hasher.visitor.enter = HashPart;
@@ -255,7 +257,7 @@ TypeFor(MvTclHeap *heapPtr, const char *name, const MvShape *shapePtr, bool isVa
 static MvTclKind *
 NewKind(MvTclHeap *heapPtr, MvNodeType *typePtr, const MvShape *shapePtr)
 {
-    MvTclKind *kindPtr = MvArenaAlloc(&heapPtr->plan.arena, 1, sizeof *kindPtr);
+    MvTclKind *kindPtr = MvArenaAlloc(&heapPtr->arena, 1, sizeof *kindPtr);
 
     if (kindPtr == NULL) {
         heapPtr->failed = true;
@@ -273,7 +275,7 @@ const MvTclKind *
 MvTclObjectKind(MvTclHeap *heapPtr, const MvScope *scopePtr)
 {
     const MvShape *shapePtr = scopePtr->shapePtr;
-    MvVisitor visitor = NewVisitor(heapPtr);
+    MvVisitor visitor = MvTclVisitor(heapPtr);
     char name[MV_NAME_SIZE];
 
     MvSpell(&visitor, &shapePtr->type, scopePtr, name);
@@ -292,7 +294,7 @@ ReadTypeName(const MvTclHeap *heapPtr, MvAddress objType, char *name)
 {
     MvGraph *graphPtr = heapPtr->graphPtr;
     MvAddress address =
-        MvPeekNumber(graphPtr, objType + heapPtr->plan.layout.typeName, heapPtr->wordSize);
+        MvPeekNumber(graphPtr, objType + heapPtr->layout.typeName, heapPtr->wordSize);
     size_t length = MvPeekString(graphPtr, address, name, TYPE_NAME_SIZE);
 
     for (size_t i = 0; i < length; i++) {
@@ -307,14 +309,16 @@ ReadTypeName(const MvTclHeap *heapPtr, MvAddress objType, char *name)
 static const MvShape *
 RepShape(const MvTclHeap *heapPtr, MvAddress objType, const char *name)
 {
-    const MvPlan *planPtr = &heapPtr->plan;
-    const MvShape *shapePtr = MvMapGet(&planPtr->reps, name, strlen(name));
+    const MvPlan *planPtr = heapPtr->planPtr;
 
-    if (shapePtr == NULL && objType != 0 &&
-        MvGraphWord(heapPtr->graphPtr, objType + planPtr->layout.typeFree) != 0) {
-        return planPtr->foreignRepPtr;
+    for (size_t i = 0; i < planPtr->repCount; i++) {
+        if (strcmp(planPtr->reps[i].typeName, name) == 0) {
+            return planPtr->reps[i].shapePtr;
+        }
     }
-    return shapePtr;
+    return objType != 0 && MvGraphWord(heapPtr->graphPtr, objType + planPtr->layout.typeFree) != 0
+               ? planPtr->foreignRepPtr
+               : NULL;
 }
 
 static MvTclKind *

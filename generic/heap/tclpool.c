@@ -20,7 +20,7 @@ SlabSize(const MvTclLayout *layoutPtr)
 uint64_t
 MvTclBlockSize(const MvTclHeap *heapPtr, MvAddress address, uint64_t *requestPtr)
 {
-    const MvTclLayout *layoutPtr = &heapPtr->plan.layout;
+    const MvTclLayout *layoutPtr = &heapPtr->layout;
     const unsigned char *header =
         MvPeek(heapPtr->graphPtr, address - layoutPtr->blockSize, layoutPtr->blockSize);
 
@@ -57,7 +57,7 @@ Lists(const MvAddresses *listPtr, MvAddress address)
 static void
 AddCaches(MvTclHeap *heapPtr, MvAddress cache, MvAddresses *cachesPtr)
 {
-    const MvTclLayout *layoutPtr = &heapPtr->plan.layout;
+    const MvTclLayout *layoutPtr = &heapPtr->layout;
 
     while (MvPeek(heapPtr->graphPtr, cache, layoutPtr->cacheSize) != NULL &&
            MvMark(&heapPtr->claimed, cache)) {
@@ -80,7 +80,7 @@ static void
 AddNewerCaches(MvTclHeap *heapPtr, MvAddresses *cachesPtr)
 {
     MvGraph *graphPtr = heapPtr->graphPtr;
-    const MvTclLayout *layoutPtr = &heapPtr->plan.layout;
+    const MvTclLayout *layoutPtr = &heapPtr->layout;
 
     for (size_t known = 0; known < cachesPtr->count;) {
         known = cachesPtr->count;
@@ -100,7 +100,7 @@ static uint64_t
 MarkFreeSlots(MvTclHeap *heapPtr, MvAddress cache)
 {
     MvGraph *graphPtr = heapPtr->graphPtr;
-    const MvTclLayout *layoutPtr = &heapPtr->plan.layout;
+    const MvTclLayout *layoutPtr = &heapPtr->layout;
     uint64_t listed = MvPeekNumber(graphPtr, cache + layoutPtr->cacheObjectCount, sizeof(int32_t));
     MvAddress slot = MvGraphWord(graphPtr, cache + layoutPtr->cacheObjects);
     uint64_t count = 0;
@@ -123,7 +123,7 @@ static void
 MarkFreeBlocks(MvTclHeap *heapPtr, MvAddress bucket, uint64_t size)
 {
     MvGraph *graphPtr = heapPtr->graphPtr;
-    const MvTclLayout *layoutPtr = &heapPtr->plan.layout;
+    const MvTclLayout *layoutPtr = &heapPtr->layout;
     uint64_t listed = MvPeekNumber(graphPtr, bucket + layoutPtr->bucketFreeCount,
                                    MvGraphSpace(graphPtr)->longSize);
     MvAddress block = MvGraphWord(graphPtr, bucket + layoutPtr->bucketFirst);
@@ -144,7 +144,7 @@ MarkFreeBlocks(MvTclHeap *heapPtr, MvAddress bucket, uint64_t size)
 static uint64_t
 MarkFree(MvTclHeap *heapPtr, const MvAddresses *cachesPtr)
 {
-    const MvTclLayout *layoutPtr = &heapPtr->plan.layout;
+    const MvTclLayout *layoutPtr = &heapPtr->layout;
     uint64_t slots = 0;
 
     for (size_t i = 0; i < cachesPtr->count; i++) {
@@ -162,7 +162,7 @@ MarkFree(MvTclHeap *heapPtr, const MvAddresses *cachesPtr)
 static uint64_t
 CountFreeSlots(MvTclHeap *heapPtr, MvAddress batch)
 {
-    const MvTclLayout *layoutPtr = &heapPtr->plan.layout;
+    const MvTclLayout *layoutPtr = &heapPtr->layout;
     uint64_t count = 0;
 
     for (uint64_t i = 0; i < layoutPtr->batchCount; i++) {
@@ -175,7 +175,7 @@ CountFreeSlots(MvTclHeap *heapPtr, MvAddress batch)
 static bool
 IsFullBatch(MvTclHeap *heapPtr, MvAddress batch)
 {
-    const MvTclLayout *layoutPtr = &heapPtr->plan.layout;
+    const MvTclLayout *layoutPtr = &heapPtr->layout;
     unsigned found = 0;
 
     for (uint64_t i = 0; i < layoutPtr->batchCount && found < SAMPLED_SLOTS; i++) {
@@ -189,7 +189,7 @@ static MvAddresses *
 Classify(MvTclHeap *heapPtr, MvNode node, uint64_t *freeSlotsPtr)
 {
     MvGraph *graphPtr = heapPtr->graphPtr;
-    const MvTclLayout *layoutPtr = &heapPtr->plan.layout;
+    const MvTclLayout *layoutPtr = &heapPtr->layout;
     MvAddress address = MvNodeAddress(graphPtr, node);
     uint64_t batchSize = layoutPtr->batchCount * layoutPtr->objSize;
     uint64_t request;
@@ -219,10 +219,9 @@ TakeBlocks(MvTclHeap *heapPtr)
     uint64_t freeSlots = 0;
 
     for (MvNode node = 1; node <= MvGraphLastNode(graphPtr); node++) {
-        MvAddresses *listPtr =
-            IsBlockOf(graphPtr, node, SlabSize(&heapPtr->plan.layout), UINT64_MAX / 2)
-                ? Classify(heapPtr, node, &freeSlots)
-                : NULL;
+        MvAddresses *listPtr = IsBlockOf(graphPtr, node, SlabSize(&heapPtr->layout), UINT64_MAX / 2)
+                                   ? Classify(heapPtr, node, &freeSlots)
+                                   : NULL;
 
         if (listPtr != NULL) {
             MvTclAppend(heapPtr, listPtr, MvNodeAddress(graphPtr, node));
@@ -239,7 +238,7 @@ MvTclFindPools(MvTclHeap *heapPtr, const MvTclInterp *interps, size_t count)
     uint64_t request;
 
     for (size_t i = 0; i < count; i++) {
-        MvAddress member = interps[i].address + heapPtr->plan.layout.interpCache;
+        MvAddress member = interps[i].address + heapPtr->layout.interpCache;
 
         heapPtr->hasHeaders |= MvTclBlockSize(heapPtr, interps[i].address, &request) != 0;
         AddCaches(heapPtr, MvGraphWord(heapPtr->graphPtr, member), &caches);
@@ -256,7 +255,7 @@ MvTclFindPools(MvTclHeap *heapPtr, const MvTclInterp *interps, size_t count)
 static void
 ListInSlab(MvTclHeap *heapPtr, MvAddress slab, MvAddresses *blocksPtr)
 {
-    const MvTclLayout *layoutPtr = &heapPtr->plan.layout;
+    const MvTclLayout *layoutPtr = &heapPtr->layout;
     uint64_t request;
 
     for (MvAddress next = slab; next < slab + SlabSize(layoutPtr);) {
@@ -278,7 +277,7 @@ MvTclListUnclaimed(MvTclHeap *heapPtr, MvAddresses *blocksPtr)
         ListInSlab(heapPtr, heapPtr->slabs.items[i], blocksPtr);
     }
     for (size_t i = 0; i < heapPtr->largeBlocks.count; i++) {
-        MvAddress block = heapPtr->largeBlocks.items[i] + heapPtr->plan.layout.blockSize;
+        MvAddress block = heapPtr->largeBlocks.items[i] + heapPtr->layout.blockSize;
 
         if (!MvIsMarked(&heapPtr->claimed, block)) {
             MvTclAppend(heapPtr, blocksPtr, block);

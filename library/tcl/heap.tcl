@@ -3,12 +3,12 @@
 
 oo::class create ::memview::tcl::Heap {
     # What an interpreter is called in a report.
-    method InterpTitle {row} {
+    method InterpTitle {row threadCount} {
         set title "the interpreter"
         if {[llength [dict get $row name]]} {
             set title "interpreter [my line [dict get $row name]]"
         }
-        if {[dict get $row thread] ni [list {} [dict get [my facts] pid]]} {
+        if {$threadCount > 1 && [dict get $row thread] ni [list {} [dict get [my facts] pid]]} {
             append title " of thread [dict get $row thread]"
         }
         return $title
@@ -16,26 +16,35 @@ oo::class create ::memview::tcl::Heap {
 
     method heapObjects {job} {
         memview::core::require tcl/heapplan
-        set interps [lmap row [my interps] {
-            set title [my InterpTitle $row]
-            list [dict get $row address] $title [if {$title ne "the interpreter"} {
-                string cat " in " $title
-            }]
-        }]
+        set threads [lsort -unique [lmap row [my interps] {dict get $row thread}]]
+        set interps {}
+        foreach row [my interps] {
+            set title [my InterpTitle $row [llength $threads]]
+            lappend interps [dict get $row address] $title \
+                [expr {$title eq "the interpreter" ? "" : " in $title"}]
+        }
         if {[llength $interps]} {
             memview::survey [my space] [heapPlan [my space]] $interps $job
         }
     }
 
-    # The C state that memview keeps in each interpreter that has loaded it.
+    # The C state that memview keeps in an interpreter that has loaded it, and that state's dicts.
     method MarkOwnState {interp} {
         set space [my space]
-        set table [pointer $space $interp tcl::Interp assocData]
-        set data [findByName $space $table memview]
-        if {$data != 0} {
-            set state [memview::graph $space find [pointer $space $data tcl::AssocData clientData]]
-            if {[dict size $state]} {
-                memview::graph $space own [dict get $state node]
+        set data [findByName $space [pointer $space $interp tcl::Interp assocData] memview]
+        if {$data == 0} {
+            return
+        }
+        set address [pointer $space $data tcl::AssocData clientData]
+        set state [memview::graph $space find $address]
+        if {![dict size $state] || ![regexp {^Tcl_Alloc-(\d+)$} [dict get $state type] -> size]} {
+            return
+        }
+        memview::graph $space own [dict get $state node]
+        foreach word [memview::read $space $address word [expr {$size / [sizeOf $space word]}]] {
+            set held [memview::graph $space find $word]
+            if {[dict size $held] && [dict get $held type] eq "dict"} {
+                memview::graph $space own [dict get $held node]
             }
         }
     }

@@ -233,12 +233,21 @@ proc ::memview::tcl::plan::Test {left {operator self} {right 0}} {
 }
 
 proc ::memview::tcl::plan::Label {text} {
-    set text [regsub -all {<command ((?:->|[^>])+)>} $text [string cat \
-        {<prefix \1->Command.nsPtr->Namespace.fullName>::} \
-        {<string \&\1->Command.hPtr->HashEntry.key>}]]
-    lmap {piece kind path} [regexp -all -inline {<(\w+) ((?:->|[^>])+)>|[^<]+} $text] {
-        expr {$kind eq {} ? [list text $piece] : [list $kind [Path $path]]}
+    if {[string first < $text] < 0} {
+        return [if {$text ne {}} {list [list text $text]}]
     }
+    set pieces {}
+    foreach {plain field} [split [string map {-> -> < \0 > \0} $text] \0] {
+        lassign $field kind path
+        lappend pieces {*}[Label $plain]
+        if {$kind eq "command"} {
+            lappend pieces [list prefix [Path $path->Command.nsPtr->Namespace.fullName]] \
+                {text ::} [list string [Path &$path->Command.hPtr->HashEntry.key]]
+        } elseif {$kind ne {}} {
+            lappend pieces [list $kind [Path $path]]
+        }
+    }
+    return $pieces
 }
 
 # What [memview::type] says, with `members` as a dict of offsets and types.
@@ -246,7 +255,8 @@ proc ::memview::tcl::plan::Type {name} {
     variable space
     variable types
     if {![dict exists $types $name]} {
-        set type [memview::type $space [regsub {^[A-Z]} $name tcl::&]]
+        set prefix [if {[string match {[A-Z]*} $name]} {string cat tcl::}]
+        set type [memview::type $space $prefix$name]
         dict set types $name [dict replace $type members [Members $type 0]]
     }
     dict get $types $name
@@ -256,11 +266,11 @@ proc ::memview::tcl::plan::Members {type base} {
     variable space
     set members {}
     foreach member [dict get $type members] {
-        dict with member {}
-        if {$name eq {}} {
-            lappend members {*}[Members [memview::type $space $type] [expr {$base + $offset}]]
+        set offset [expr {$base + [dict get $member offset]}]
+        if {[dict get $member name] eq {}} {
+            lappend members {*}[Members [memview::type $space [dict get $member type]] $offset]
         } else {
-            lappend members $name [list [expr {$base + $offset}] $type]
+            lappend members [dict get $member name] [list $offset [dict get $member type]]
         }
     }
     return $members
@@ -271,12 +281,22 @@ proc ::memview::tcl::plan::Path {text} {
     PathFrom $struct $text
 }
 
+# Splits a path before each selector, and keeps what is in parentheses whole.
+proc ::memview::tcl::plan::Selectors {text} {
+    set selectors {}
+    foreach {plain index} [split $text ()] {
+        lappend selectors {*}[string map {-> " >" . " ."} $plain] \
+            {*}[if {$index ne {}} {list ($index}]
+    }
+    return $selectors
+}
+
 proc ::memview::tcl::plan::PathFrom {type text} {
     variable shapes
     if {[string is entier -strict $text]} {
         return [list zero 0 [list [list [expr {$text % 2**64}] 0 0 {}]]]
     }
-    regexp {^(&?)(\w+)(.*)} $text -> ampersand first rest
+    set selectors [lassign [Selectors [string trimleft $text &]] first]
     set origin address
     set shape 0
     if {$first in {this i end}} {
@@ -286,28 +306,33 @@ proc ::memview::tcl::plan::PathFrom {type text} {
         set shape [Number $first]
         set type [dict get $shapes $first struct]
     } else {
-        set rest .$first$rest
+        set selectors [linsert $selectors 0 .$first]
     }
-    list $origin $shape [Hops $type $rest [expr {$ampersand eq {}}]]
+    list $origin $shape [Hops $type $selectors [expr {![string match &* $text]}]]
 }
 
 # The hops for the selectors that follow a place of a type; with no type, a plain number.
 proc ::memview::tcl::plan::Hops {type selectors load} {
     set hops {}
     lassign {0 0 {}} offset scale index
-    foreach selector [regexp -all -inline -- {->\w+|\.\w+|\([^)]*\)} $selectors] {
-        if {[string match .* $selector]} {
-            lassign [dict get [Type $type] members [string range $selector 1 end]] within type
-            incr offset $within
-        } elseif {[string match (* $selector]} {
-            set type [dict get [dict merge [list target $type] [Type $type]] target]
-            set scale [dict get [Type $type] size]
-            set index [list [Path [string range $selector 1 end-1]]]
-        } else {
-            if {$type ne {}} {
-                lappend hops [list $offset [dict get [Type $type] size] $scale $index]
+    foreach selector $selectors {
+        set word [string range $selector 1 end]
+        switch [string index $selector 0] {
+            . {
+                lassign [dict get [Type $type] members $word] within type
+                incr offset $within
             }
-            lassign [list [string range $selector 2 end] 0 0 {}] type offset scale index
+            ( {
+                set type [dict get [dict merge [list target $type] [Type $type]] target]
+                set scale [dict get [Type $type] size]
+                set index [list [Path $word]]
+            }
+            > {
+                if {$type ne {}} {
+                    lappend hops [list $offset [dict get [Type $type] size] $scale $index]
+                }
+                lassign [list $word 0 0 {}] type offset scale index
+            }
         }
     }
     if {$type ne {}} {
@@ -333,8 +358,10 @@ proc ::memview::tcl::plan::Make {forSpace} {
     for {set i 0} {$i < [dict size $shapes]} {incr i} {
         lappend translated [Shape [lindex [dict values $shapes] $i]]
     }
+    set types {}
     list [::memview::tcl::heapLayout $space] $translated \
-        [dict map {typeName shape} $reps {Number $shape}] [Number Interp] [Number ForeignRep]
+        [lmap {typeName shape} $reps {list $typeName [Number $shape]}] \
+        [Number Interp] [Number ForeignRep]
 }
 
 proc ::memview::tcl::heapPlan {space} {

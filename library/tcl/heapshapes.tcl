@@ -310,6 +310,7 @@ namespace eval ::memview::tcl::plan {
         name "<command command><suffix fPtr->Foundation.interp>"
     } {
         enter namespacePtr Whose
+        enter command->Command.nsPtr Whose
         owns namespacePtr command myCommand methodsPtr chainCache
         ownsLists num mixins filters variables
         enter namespacePtr NamespaceContents

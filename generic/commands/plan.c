@@ -1,0 +1,405 @@
+/*
+ * Reading a plan. Each struct of heap/shape.h is a list of its members, and a shape is referred to
+ * by its number. The value keeps what has been read, in place of its many lists.
+ */
+#include "commands/plan.h"
+
+#include "base/cursor.h"
+
+#include <string.h>
+
+#define MAX_NESTING 32
+#define MAX_OFFSET 65536
+
+typedef struct {
+    MvCall *callPtr;
+    MvPlan *planPtr;
+    size_t used; /* Of the plan's block. */
+    int depth;
+} Reader;
+
+typedef bool ItemProc(Reader *readerPtr, Tcl_Obj *itemObj, void *itemPtr);
+
+/* Each is in the order of its enum. */
+static const char *const origins[] = {"zero", "address", "index", "end", NULL};
+static const char *const pieceKinds[] = {"text",   "number", "string", "value",
+                                         "prefix", "suffix", NULL};
+static const char *const testKinds[] = {"==", "!=", "&", "is", "starts", "unclaimed", "self", NULL};
+static const char *const shapeKinds[] = {"view", "part", "shared", "object", NULL};
+static const char *const stepKinds[] = {"edge", "edges",  "span",   "own",      "enter",
+                                        "each", "chain",  "lookup", "segments", "when",
+                                        "mine", "number", "bytes",  "parts",    NULL};
+
+#define FIELD(name)                                                                                \
+    {                                                                                              \
+#name, offsetof(MvTclLayout, name)                                                         \
+    }
+
+static const struct {
+    const char *name;
+    size_t offset;
+} layoutFields[] = {
+    FIELD(objSize),      FIELD(objRefCount),  FIELD(objBytes),     FIELD(objLength),
+    FIELD(objType),      FIELD(objLink),      FIELD(batchCount),   FIELD(typeName),
+    FIELD(typeFree),     FIELD(tableBuckets), FIELD(tableShift),   FIELD(tableMask),
+    FIELD(entryNext),    FIELD(entryKey),     FIELD(entryData),    FIELD(interpCache),
+    FIELD(cacheSize),    FIELD(cacheNext),    FIELD(cacheObjects), FIELD(cacheObjectCount),
+    FIELD(cacheBuckets), FIELD(bucketSize),   FIELD(bucketFirst),  FIELD(bucketFreeCount),
+    FIELD(bucketCount),  FIELD(blockSize),    FIELD(blockMagic1),  FIELD(blockBucket),
+    FIELD(blockMagic2),  FIELD(blockRequest), FIELD(magic),        FIELD(leastBlock),
+};
+
+static bool
+Expect(Reader *readerPtr, bool isSound, Tcl_Obj *wordObj)
+{
+    return isSound || MvFail(&readerPtr->callPtr->error, MV_USAGE,
+                             "bad plan near \"%.60s\": use what memview::tcl::heapPlan returns",
+                             Tcl_GetString(wordObj));
+}
+
+static bool
+Members(Reader *readerPtr, Tcl_Obj *listObj, Tcl_Size wanted, Tcl_Obj ***membersPtr)
+{
+    Tcl_Size count;
+
+    return MvGetList(readerPtr->callPtr, listObj, &count, membersPtr) &&
+           Expect(readerPtr, count == wanted, listObj);
+}
+
+static bool
+Number(Reader *readerPtr, Tcl_Obj *wordObj, uint64_t most, uint64_t *valuePtr)
+{
+    return MvGetUnsigned(readerPtr->callPtr, wordObj, "number", valuePtr) &&
+           Expect(readerPtr, *valuePtr <= most, wordObj);
+}
+
+static bool
+Kind(Reader *readerPtr, Tcl_Obj *wordObj, const char *const *names, int *kindPtr)
+{
+    return Expect(readerPtr,
+                  Tcl_GetIndexFromObj(NULL, wordObj, names, "", TCL_EXACT, kindPtr) == TCL_OK,
+                  wordObj);
+}
+
+static void *
+Allocate(Reader *readerPtr, size_t count, size_t itemSize)
+{
+    size_t start = (size_t)MvRoundUp(readerPtr->used, sizeof(uint64_t));
+
+    if (count > (MV_PLAN_SIZE - start) / itemSize) {
+        MvSetError(&readerPtr->callPtr->error, MV_LIMIT, "the plan is too large");
+        return NULL;
+    }
+    readerPtr->used = start + count * itemSize;
+    return (char *)readerPtr->planPtr + start;
+}
+
+static bool
+Text(Reader *readerPtr, Tcl_Obj *wordObj, const char **textPtr)
+{
+    size_t size = strlen(Tcl_GetString(wordObj)) + 1;
+    char *text = Allocate(readerPtr, size, 1);
+
+    *textPtr = text == NULL ? NULL : memcpy(text, Tcl_GetString(wordObj), size);
+    return text != NULL;
+}
+
+/* Shapes are counted from 1, and 0 is none. */
+static bool
+Shape(Reader *readerPtr, Tcl_Obj *wordObj, const MvShape **shapePtrPtr)
+{
+    uint64_t number;
+
+    if (!Number(readerPtr, wordObj, readerPtr->planPtr->shapeCount, &number)) {
+        return false;
+    }
+    *shapePtrPtr = number == 0 ? NULL : &readerPtr->planPtr->shapes[number - 1];
+    return true;
+}
+
+/* Makes an array of a list. Its place and count are set before its items are read. */
+static bool
+ReadItems(Reader *readerPtr, Tcl_Obj *listObj, ItemProc *proc, size_t itemSize, void *itemsPtr,
+          size_t *countPtr)
+{
+    Tcl_Size count;
+    Tcl_Obj **words;
+
+    if (!MvGetList(readerPtr->callPtr, listObj, &count, &words) ||
+        !Expect(readerPtr, readerPtr->depth < MAX_NESTING, listObj)) {
+        return false;
+    }
+    char *items = count == 0 ? NULL : Allocate(readerPtr, (size_t)count, itemSize);
+    bool ok = count == 0 || items != NULL;
+
+    memcpy(itemsPtr, (const void *)&items, sizeof items);
+    *countPtr = (size_t)count;
+    readerPtr->depth++;
+    for (Tcl_Size i = 0; ok && i < count; i++) {
+        ok = proc(readerPtr, words[i], items + (size_t)i * itemSize);
+    }
+    readerPtr->depth--;
+    return ok;
+}
+
+#define ReadArray(readerPtr, listObj, proc, items, count)                                          \
+    ReadItems(readerPtr, listObj, proc, sizeof *(items), (void *)&(items), &(count))
+
+static bool ReadPath(Reader *readerPtr, Tcl_Obj *pathObj, void *itemPtr);
+
+/* The last member is a list of at most one path. */
+static bool
+ReadHop(Reader *readerPtr, Tcl_Obj *hopObj, void *itemPtr)
+{
+    MvHop *hopPtr = itemPtr;
+    Tcl_Obj **members;
+    size_t count;
+
+    return Members(readerPtr, hopObj, 4, &members) &&
+           Number(readerPtr, members[0], UINT64_MAX, &hopPtr->offset) &&
+           Number(readerPtr, members[1], sizeof(uint64_t), &hopPtr->size) &&
+           Number(readerPtr, members[2], MAX_OFFSET, &hopPtr->scale) &&
+           ReadArray(readerPtr, members[3], ReadPath, hopPtr->indexPtr, count);
+}
+
+static bool
+ReadPath(Reader *readerPtr, Tcl_Obj *pathObj, void *itemPtr)
+{
+    MvPath *pathPtr = itemPtr;
+    Tcl_Obj **members;
+    int origin;
+
+    if (!Members(readerPtr, pathObj, 3, &members) ||
+        !Kind(readerPtr, members[0], origins, &origin)) {
+        return false;
+    }
+    pathPtr->origin = (MvOrigin)origin;
+    return Shape(readerPtr, members[1], &pathPtr->shapePtr) &&
+           ReadArray(readerPtr, members[2], ReadHop, pathPtr->hops, pathPtr->count);
+}
+
+static bool
+ReadPiece(Reader *readerPtr, Tcl_Obj *pieceObj, void *itemPtr)
+{
+    MvPiece *piecePtr = itemPtr;
+    Tcl_Obj **members;
+    int kind;
+
+    if (!Members(readerPtr, pieceObj, 2, &members) ||
+        !Kind(readerPtr, members[0], pieceKinds, &kind)) {
+        return false;
+    }
+    piecePtr->kind = (MvPieceKind)kind;
+    return kind == MV_PIECE_TEXT ? Text(readerPtr, members[1], &piecePtr->text)
+                                 : ReadPath(readerPtr, members[1], &piecePtr->path);
+}
+
+static bool
+ReadLabel(Reader *readerPtr, Tcl_Obj *labelObj, MvLabel *labelPtr)
+{
+    return ReadArray(readerPtr, labelObj, ReadPiece, labelPtr->pieces, labelPtr->count);
+}
+
+static bool
+ReadTest(Reader *readerPtr, Tcl_Obj *testObj, void *itemPtr)
+{
+    MvTest *testPtr = itemPtr;
+    Tcl_Obj **members;
+    int kind;
+
+    if (!Members(readerPtr, testObj, 3, &members) ||
+        !Kind(readerPtr, members[0], testKinds, &kind)) {
+        return false;
+    }
+    testPtr->kind = (MvTestKind)kind;
+    return ReadPath(readerPtr, members[1], &testPtr->left) &&
+           (kind == MV_TEST_IS || kind == MV_TEST_STARTS
+                ? Text(readerPtr, members[2], &testPtr->text)
+                : ReadPath(readerPtr, members[2], &testPtr->right));
+}
+
+static bool ReadStep(Reader *readerPtr, Tcl_Obj *stepObj, void *itemPtr);
+
+static bool
+ReadSteps(Reader *readerPtr, Tcl_Obj *stepsObj, MvSteps *stepsPtr)
+{
+    return ReadArray(readerPtr, stepsObj, ReadStep, stepsPtr->items, stepsPtr->count);
+}
+
+static bool
+ReadStep(Reader *readerPtr, Tcl_Obj *stepObj, void *itemPtr)
+{
+    MvStep *stepPtr = itemPtr;
+    Tcl_Obj **members;
+    uint64_t flags;
+    int kind;
+
+    if (!Members(readerPtr, stepObj, 10, &members) ||
+        !Kind(readerPtr, members[0], stepKinds, &kind) ||
+        !Number(readerPtr, members[1], 2 * MV_EDGE_TO_BLOCK - 1, &flags)) {
+        return false;
+    }
+    bool needsShape = kind >= MV_STEP_ENTER && kind <= MV_STEP_SEGMENTS;
+
+    stepPtr->kind = (MvStepKind)kind;
+    stepPtr->edgeFlags = (unsigned)flags;
+    return ReadPath(readerPtr, members[2], &stepPtr->at) &&
+           ReadPath(readerPtr, members[3], &stepPtr->by) &&
+           ReadPath(readerPtr, members[4], &stepPtr->until) &&
+           Shape(readerPtr, members[5], &stepPtr->shapePtr) &&
+           Expect(readerPtr, !needsShape || stepPtr->shapePtr != NULL, stepObj) &&
+           ReadLabel(readerPtr, members[6], &stepPtr->label) &&
+           ReadArray(readerPtr, members[7], ReadTest, stepPtr->tests, stepPtr->testCount) &&
+           ReadSteps(readerPtr, members[8], &stepPtr->body) &&
+           ReadSteps(readerPtr, members[9], &stepPtr->otherwise);
+}
+
+static bool
+IsLeaf(const MvSteps *stepsPtr)
+{
+    return stepsPtr->count == 0 ||
+           (stepsPtr->count == 1 && stepsPtr->items[0].kind >= MV_STEP_NUMBER);
+}
+
+static bool
+ReadShape(Reader *readerPtr, Tcl_Obj *shapeObj, void *itemPtr)
+{
+    MvShape *shapePtr = itemPtr;
+    Tcl_Obj **members;
+    uint64_t flags;
+    int kind;
+
+    if (!Members(readerPtr, shapeObj, 7, &members) ||
+        !Kind(readerPtr, members[0], shapeKinds, &kind) ||
+        !Number(readerPtr, members[1], MAX_OFFSET, &shapePtr->size) ||
+        !Number(readerPtr, members[2], MV_NODE_OWNER | MV_NODE_OWNER_BY_TYPE, &flags) ||
+        !ReadLabel(readerPtr, members[3], &shapePtr->type) ||
+        !ReadLabel(readerPtr, members[4], &shapePtr->name) ||
+        !ReadPath(readerPtr, members[5], &shapePtr->sharers) ||
+        !ReadSteps(readerPtr, members[6], &shapePtr->steps)) {
+        return false;
+    }
+    shapePtr->kind = (MvShapeKind)kind;
+    shapePtr->nodeFlags = (unsigned)flags;
+    shapePtr->isLeaf = IsLeaf(&shapePtr->steps);
+    return true;
+}
+
+/* The loops read these members of a struct once they have made sure of all of it. */
+static bool
+MembersFit(const MvTclLayout *layoutPtr, uint64_t wordSize)
+{
+    uint64_t values[] = {layoutPtr->objRefCount, layoutPtr->objBytes, layoutPtr->objLength,
+                         layoutPtr->objType, layoutPtr->objLink};
+    uint64_t blocks[] = {layoutPtr->blockMagic1, layoutPtr->blockBucket, layoutPtr->blockMagic2};
+    bool fit = layoutPtr->blockRequest + wordSize <= layoutPtr->blockSize &&
+               layoutPtr->leastBlock > 0 && layoutPtr->bucketCount - 1 < 16;
+
+    for (size_t i = 0; i < MV_COUNT(values); i++) {
+        fit &= values[i] + sizeof(uint64_t) <= layoutPtr->objSize;
+    }
+    for (size_t i = 0; i < MV_COUNT(blocks); i++) {
+        fit &= blocks[i] < layoutPtr->blockSize;
+    }
+    return fit;
+}
+
+static bool
+ReadLayout(Reader *readerPtr, Tcl_Obj *layoutObj)
+{
+    MvTclLayout *layoutPtr = &readerPtr->planPtr->layout;
+    Tcl_Obj **words;
+    uint64_t value;
+
+    if (!Members(readerPtr, layoutObj, 2 * (Tcl_Size)MV_COUNT(layoutFields), &words)) {
+        return false;
+    }
+    for (size_t index = 0; index < MV_COUNT(layoutFields); index++, words += 2) {
+        if (!Expect(readerPtr, strcmp(Tcl_GetString(words[0]), layoutFields[index].name) == 0,
+                    words[0]) ||
+            !Number(readerPtr, words[1], MAX_OFFSET, &value)) {
+            return false;
+        }
+        memcpy((char *)layoutPtr + layoutFields[index].offset, &value, sizeof value);
+    }
+    return true;
+}
+
+static bool
+ReadRep(Reader *readerPtr, Tcl_Obj *repObj, void *itemPtr)
+{
+    MvRep *repPtr = itemPtr;
+    Tcl_Obj **members;
+
+    return Members(readerPtr, repObj, 2, &members) &&
+           Text(readerPtr, members[0], &repPtr->typeName) &&
+           Shape(readerPtr, members[1], &repPtr->shapePtr);
+}
+
+static bool
+ReadPlan(Reader *readerPtr, Tcl_Obj *planObj)
+{
+    MvPlan *planPtr = readerPtr->planPtr;
+    Tcl_Obj **members;
+
+    return Members(readerPtr, planObj, 5, &members) && ReadLayout(readerPtr, members[0]) &&
+           ReadArray(readerPtr, members[1], ReadShape, planPtr->shapes, planPtr->shapeCount) &&
+           ReadArray(readerPtr, members[2], ReadRep, planPtr->reps, planPtr->repCount) &&
+           Shape(readerPtr, members[3], &planPtr->interpPtr) &&
+           Expect(readerPtr, planPtr->interpPtr != NULL, members[3]) &&
+           Shape(readerPtr, members[4], &planPtr->foreignRepPtr);
+}
+
+static void
+FreePlanRep(Tcl_Obj *planObj)
+{
+    MvPlanRelease(planObj->internalRep.twoPtrValue.ptr1);
+    planObj->typePtr = NULL;
+}
+
+/* A copy is a pure string. */
+static void
+CopyNoRep(Tcl_Obj *planObj, Tcl_Obj *copyObj)
+{
+    (void)planObj;
+    copyObj->typePtr = NULL;
+}
+
+static const Tcl_ObjType planType = {"memview plan", FreePlanRep, CopyNoRep, NULL, NULL};
+
+static bool
+ConvertToPlan(MvCall *callPtr, Tcl_Obj *planObj)
+{
+    Reader reader = {callPtr, MvScratchAlloc(MV_PLAN_SIZE), sizeof(MvPlan), 0};
+
+    if (reader.planPtr == NULL) {
+        return MvFailMemory(&callPtr->error);
+    }
+    reader.planPtr->refCount = 1;
+    if (!ReadPlan(&reader, planObj)) {
+        MvPlanRelease(reader.planPtr);
+        return false;
+    }
+    (void)Tcl_GetString(planObj);
+    if (planObj->typePtr != NULL && planObj->typePtr->freeIntRepProc != NULL) {
+        planObj->typePtr->freeIntRepProc(planObj);
+    }
+    planObj->internalRep.twoPtrValue.ptr1 = reader.planPtr;
+    planObj->internalRep.twoPtrValue.ptr2 = NULL;
+    planObj->typePtr = &planType;
+    return true;
+}
+
+MvPlan *
+MvGetPlan(MvCall *callPtr, Tcl_Obj *planObj)
+{
+    if (planObj->typePtr != &planType && !ConvertToPlan(callPtr, planObj)) {
+        return NULL;
+    }
+    MvPlan *planPtr = planObj->internalRep.twoPtrValue.ptr1;
+    Reader reader = {.callPtr = callPtr};
+
+    return Expect(&reader, MembersFit(&planPtr->layout, callPtr->spacePtr->wordSize), planObj)
+               ? planPtr
+               : NULL;
+}
