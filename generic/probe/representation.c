@@ -39,6 +39,12 @@ MvCallValueLibrary(Tcl_Interp *interp, const char *name, int objc, Tcl_Obj *cons
     return code;
 }
 
+static const char *
+TypeName(const Tcl_Obj *valueObj)
+{
+    return valueObj->typePtr == NULL ? "pure string" : valueObj->typePtr->name;
+}
+
 /* Word for word that of [tcl::unsupported::representation], which shows one word of a double. */
 static Tcl_Obj *
 NewSentenceObj(const Tcl_Obj *valueObj, int refCount)
@@ -47,7 +53,7 @@ NewSentenceObj(const Tcl_Obj *valueObj, int refCount)
     Tcl_Obj *sentenceObj = Tcl_NewStringObj("value is a ", -1);
     char text[128];
 
-    Tcl_AppendToObj(sentenceObj, typePtr == NULL ? "pure string" : typePtr->name, -1);
+    Tcl_AppendToObj(sentenceObj, TypeName(valueObj), -1);
     snprintf(text, sizeof text, " with a refcount of %d, object pointer at " POINTER_FORMAT,
              refCount, POINTER(valueObj));
     Tcl_AppendToObj(sentenceObj, text, -1);
@@ -84,6 +90,8 @@ Represent(MvCall *callPtr, int extraReferences)
 
     MvPut(subjectObj, "address", MvNewAddressObj(valueObj));
     MvPut(subjectObj, "refcount", Tcl_NewIntObj(refCount));
+    MvPut(subjectObj, "type", Tcl_NewStringObj(TypeName(valueObj), -1));
+    MvPut(subjectObj, "hasstring", Tcl_NewBooleanObj(valueObj->bytes != NULL));
     MvPut(subjectObj, "sentence", sentenceObj);
 
     /* The options are copied, since one of their words may be the very value. */

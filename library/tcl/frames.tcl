@@ -170,6 +170,9 @@ oo::define ::memview::tcl::System {
         set words [callWords [my space] $call $::memview::tcl::maxWords]
         set keys [dict create call [lmap word $words {my Preview $word}] \
             arguments [my Previews [argumentVariables [my space] $call]]]
+        if {[dict get $call procPtr] != 0} {
+            dict set keys body [pointer [my space] [dict get $call procPtr] tcl::Proc bodyPtr]
+        }
         if {$Job eq "locals"} {
             dict set keys links [links [my space] $call]
         }

@@ -46,6 +46,21 @@ proc ::memview::tcl::measure {address} {
     list [dict get $anatomy size] [dict get $anatomy store] [dict get $anatomy storeSize] {*}$held
 }
 
+# Counted in pieces if Tcl has not done so: each byte but a continuation byte starts one.
+proc ::memview::tcl::CountCharacters {obj details} {
+    if {[dict exists $details characters] && [dict get $details characters] ne {}} {
+        return [dict get $details characters]
+    }
+    dict with obj {}
+    set count 0
+    for {set offset 0} {$offset < $length} {incr offset [string length $piece]} {
+        set piece [memview::read self [expr {$bytes + $offset}] bytes \
+            [within [expr {$length - $offset}] 1000000]]
+        incr count [expr {[string length $piece] - [regexp -all {[\x80-\xbf]} $piece]}]
+    }
+    return $count
+}
+
 proc ::memview::tcl::Node {address anatomy} {
     set system [memview::core::system self tcl]
     set obj [dict get $anatomy obj]
@@ -59,10 +74,14 @@ proc ::memview::tcl::Node {address anatomy} {
     if {[dict exists $anatomy localCache]} {
         dict set node instructions [$system instructions [dict get $anatomy store]]
     }
-    dict merge $node [dict get $anatomy details]
+    set details [dict get $anatomy details]
+    if {[dict get $anatomy type] in {"pure string" string}} {
+        dict set details characters [CountCharacters $obj $details]
+    }
+    dict merge $node $details
 }
 
-# `state` holds the values already expanded, and how many more nodes there is `room` for.
+# `state` holds the values already expanded, the number of `nodes` so far, and their `limit`.
 proc ::memview::tcl::Tree {address depth stateName} {
     upvar 1 $stateName state
     set anatomy [DumpedAnatomy $address [expr {$depth > 0 ? [dict get $state limit] : 1}]]
@@ -141,7 +160,8 @@ proc ::memview::tcl::RepresentationText {tree options} {
     return $lines
 }
 
-# For [representation] with options. The subject has the `address`, `refcount` and `sentence`.
+# For [representation] with options. The subject has the value's `address`, and the `sentence`,
+# `refcount`, `type` and `hasstring` that it had before any of the library ran.
 proc ::memview::tcl::represent {options subject} {
     tailcall ::memview::core::Call representation {*}$options $subject
 }

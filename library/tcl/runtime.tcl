@@ -43,23 +43,22 @@ proc ::memview::tcl::stubRegions {regions executable} {
     lmap pair [lsort -integer -decreasing -index 0 $rated] {lindex $pair 1}
 }
 
-# Of all stub tables, only Tcl's and Tk's have three more hooked to them.
-proc ::memview::tcl::HasCoreHooks {space address magic} {
+# How many other stub tables, up to four, are hooked to one. Tcl's has three, and Tk's four.
+proc ::memview::tcl::HookCount {space address magic} {
+    set count 0
     try {
-        set hooks [pointer $space $address tcl::Stubs hooks]
-        foreach table [dict values [memview::read $space $hooks tcl::StubHooks]] {
-            if {[dict get [memview::read $space $table tcl::Stubs] magic] != $magic} {
-                return 0
+        foreach table [memview::read $space [pointer $space $address tcl::Stubs hooks] word 4] {
+            if {[memview::read $space $table u32] != $magic} {
+                break
             }
+            incr count
         }
-        return 1
-    } trap {MEMVIEW FAULT} {} {
-        return 0
-    }
+    } trap {MEMVIEW FAULT} {} {}
+    return $count
 }
 
-# The stub tables in a region that may be Tcl's: `stubs`, `major` (its version) and `region`. One
-# search finds both magic numbers, by the half that they share.
+# The stub tables in a region that may be Tcl's: `stubs`, `hooks`, `major` (its version) and
+# `region`. One search finds both magic numbers, by the half that they share.
 proc ::memview::tcl::runtimesIn {space region} {
     variable stubMagic
     variable stubMagic9
@@ -68,19 +67,25 @@ proc ::memview::tcl::runtimesIn {space region} {
         set address [expr {$half - $half % 4}]
         set magic [memview::read $space $address u32]
         if {($magic != $stubMagic && $magic != $stubMagic9)
-                || ![HasCoreHooks $space $address $magic]} {
+                || [set hooks [HookCount $space $address $magic]] < 3} {
             continue
         }
-        dict create stubs $address major [expr {$magic == $stubMagic ? 8 : 9}] region $region
+        dict create stubs $address hooks $hooks major [expr {$magic == $stubMagic ? 8 : 9}] \
+            region $region
     }
 }
 
-# Those of the first region that has any.
+# The first table with three hooks. Failing that, those with four: one may be Tcl's, if the word
+# after its hooks happens to point to another table.
 proc ::memview::tcl::findRuntimes {space regions} {
+    set doubtful {}
     foreach region $regions {
-        set runtimes [runtimesIn $space $region]
-        if {[llength $runtimes]} {
-            return $runtimes
+        foreach runtime [runtimesIn $space $region] {
+            if {[dict get $runtime hooks] == 3} {
+                return [list $runtime]
+            }
+            lappend doubtful $runtime
         }
     }
+    return $doubtful
 }

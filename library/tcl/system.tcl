@@ -93,7 +93,9 @@ oo::class create ::memview::tcl::System {
         set known [hasKnownLayout [my space] $interp]
         if {[regexp {^8\.7\M} $version] || (!$known && [regexp {^8\.[0-5]\M} $version])} {
             set Unsupported $version
-        } elseif {$known} {
+            return
+        }
+        if {$known} {
             try {
                 topInterp [my space] $interp
             } trap MEMVIEW {} {}
