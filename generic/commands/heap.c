@@ -26,7 +26,7 @@ SealCmd(MvCall *callPtr)
         return MvRaise(callPtr);
     }
     MvGraphIndex(graphPtr);
-    graphPtr->stamp = MvArenaString(&graphPtr->arena, Tcl_GetString(callPtr->objv[0]));
+    graphPtr->stamp = MvArenaString(&graphPtr->heapPtr->arena, Tcl_GetString(callPtr->objv[0]));
     graphPtr->sealed = MvGraphExpect(graphPtr, graphPtr->stamp != NULL);
     return MvReturnFromGraph(callPtr, graphPtr, Tcl_NewObj());
 }

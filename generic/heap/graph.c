@@ -30,44 +30,45 @@ Destroy(void *statePtr)
     MvScratchRelease(&graphPtr->reserved);
     MvIndexFree(&graphPtr->index);
     MvViewsFree(graphPtr);
-    MvMapClear(&graphPtr->typesByName, NULL);
-    free(graphPtr->types.items);
-    free(graphPtr->pools.items);
-    free(graphPtr->gaps.items);
-    MvArenaFree(&graphPtr->arena);
+    MvMapClear(&graphPtr->heapPtr->typesByName, NULL);
+    MvScratchRelease(&graphPtr->types);
+    MvScratchRelease(&graphPtr->pools);
+    MvScratchRelease(&graphPtr->gaps);
+    MvArenaFree(&graphPtr->heapPtr->arena);
 }
 
 /* The graph itself holds addresses of the target, so it too is in scratch memory. */
 static void
 Discard(void *statePtr)
 {
-    MvGraph **graphPtrPtr = statePtr;
+    MvGraphHeap *heapPtr = statePtr;
 
-    if (*graphPtrPtr != NULL) {
-        Destroy(*graphPtrPtr);
-        MvScratchFree(*graphPtrPtr, sizeof(MvGraph));
+    if (heapPtr->graphPtr != NULL) {
+        Destroy(heapPtr->graphPtr);
+        MvScratchFree(heapPtr->graphPtr, sizeof(MvGraph));
     }
-    *graphPtrPtr = NULL;
+    heapPtr->graphPtr = NULL;
 }
 
-static const MvStateKey graphKey = {sizeof(MvGraph *), Discard};
+static const MvStateKey graphKey = {sizeof(MvGraphHeap), Discard};
 
 MvGraph *
 MvGraphBegin(MvSpace *spacePtr, MvError *errorPtr)
 {
-    MvGraph **graphPtrPtr = MvSpaceState(spacePtr, &graphKey);
+    MvGraphHeap *heapPtr = MvSpaceState(spacePtr, &graphKey);
 
-    if (graphPtrPtr != NULL) {
-        Discard(graphPtrPtr);
-        *graphPtrPtr = MvScratchAlloc(sizeof(MvGraph));
+    if (heapPtr != NULL) {
+        Discard(heapPtr);
+        heapPtr->graphPtr = MvScratchAlloc(sizeof(MvGraph));
     }
-    if (graphPtrPtr == NULL || *graphPtrPtr == NULL) {
+    if (heapPtr == NULL || heapPtr->graphPtr == NULL) {
         (void)MvFailMemory(errorPtr);
         return NULL;
     }
-    MvGraph *graphPtr = *graphPtrPtr;
+    MvGraph *graphPtr = heapPtr->graphPtr;
 
     graphPtr->spacePtr = spacePtr;
+    graphPtr->heapPtr = heapPtr;
     graphPtr->chunks[0] = MvScratchAlloc(sizeof(MvChunk));
 
     /* Item 0 of each stands for "none". */
@@ -82,15 +83,15 @@ MvGraphBegin(MvSpace *spacePtr, MvError *errorPtr)
 MvGraph *
 MvGraphOf(MvSpace *spacePtr, MvError *errorPtr)
 {
-    MvGraph **graphPtrPtr = MvSpaceState(spacePtr, &graphKey);
+    MvGraphHeap *heapPtr = MvSpaceState(spacePtr, &graphKey);
 
-    if (graphPtrPtr == NULL || *graphPtrPtr == NULL) {
+    if (heapPtr == NULL || heapPtr->graphPtr == NULL) {
         MvSetError(
             errorPtr, MV_USAGE,
             "this space has no heap graph: only a type system's heap methods can add to one");
         return NULL;
     }
-    return MvGraphCheck(*graphPtrPtr, errorPtr) ? *graphPtrPtr : NULL;
+    return MvGraphCheck(heapPtr->graphPtr, errorPtr) ? heapPtr->graphPtr : NULL;
 }
 
 MvSpace *
@@ -110,7 +111,7 @@ MvGraphCheck(const MvGraph *graphPtr, MvError *errorPtr)
 static const char *
 KeepString(MvGraph *graphPtr, const char *text)
 {
-    const char *copy = MvArenaString(&graphPtr->arena, text);
+    const char *copy = MvArenaString(&graphPtr->heapPtr->arena, text);
 
     return MvGraphExpect(graphPtr, copy != NULL) ? copy : "";
 }
@@ -118,7 +119,7 @@ KeepString(MvGraph *graphPtr, const char *text)
 static MvNodeType *
 NewType(MvGraph *graphPtr, const char *lang, const char *name)
 {
-    MvNodeType *typePtr = MvArenaAlloc(&graphPtr->arena, 1, sizeof *typePtr);
+    MvNodeType *typePtr = MvArenaAlloc(&graphPtr->heapPtr->arena, 1, sizeof *typePtr);
 
     if (typePtr == NULL || graphPtr->types.count >> MV_TYPE_BITS != 0) {
         return NULL;
@@ -126,7 +127,7 @@ NewType(MvGraph *graphPtr, const char *lang, const char *name)
     typePtr->lang = KeepString(graphPtr, lang);
     typePtr->name = KeepString(graphPtr, name);
     typePtr->id = (uint32_t)graphPtr->types.count;
-    return MvAppend(&graphPtr->types, typePtr) ? typePtr : NULL;
+    return MvScratchAppend(&graphPtr->types, typePtr) ? typePtr : NULL;
 }
 
 MvNodeType *
@@ -135,11 +136,12 @@ MvGraphType(MvGraph *graphPtr, const char *lang, const char *name, unsigned flag
     char key[2 * MV_NAME_SIZE];
 
     snprintf(key, sizeof key, "%s %s", lang, name);
-    MvNodeType *typePtr = MvMapGet(&graphPtr->typesByName, key, strlen(key));
+    MvNodeType *typePtr = MvMapGet(&graphPtr->heapPtr->typesByName, key, strlen(key));
 
     if (typePtr == NULL) {
         typePtr = NewType(graphPtr, lang, name);
-        if (typePtr == NULL || !MvMapPut(&graphPtr->typesByName, key, strlen(key), typePtr)) {
+        if (typePtr == NULL ||
+            !MvMapPut(&graphPtr->heapPtr->typesByName, key, strlen(key), typePtr)) {
             graphPtr->failed = true;
             return NULL;
         }
@@ -179,7 +181,7 @@ MvGraphAddPool(MvGraph *graphPtr, const char *lang, const char *name, uint64_t c
     }
     MvPool pool = {KeepString(graphPtr, lang), KeepString(graphPtr, name), count, bytes};
 
-    MvGraphExpect(graphPtr, MvAppend(&graphPtr->pools, pool));
+    MvGraphExpect(graphPtr, MvScratchAppend(&graphPtr->pools, pool));
 }
 
 void
@@ -269,5 +271,5 @@ MvGraphAddGap(MvGraph *graphPtr, const char *lang, bool blind, const char *forma
 
     MvGap gap = {KeepString(graphPtr, lang), KeepString(graphPtr, message), blind};
 
-    MvGraphExpect(graphPtr, MvAppend(&graphPtr->gaps, gap));
+    MvGraphExpect(graphPtr, MvScratchAppend(&graphPtr->gaps, gap));
 }

@@ -95,15 +95,24 @@ typedef struct {
     bool blind;
 } MvGap;
 
+/*
+ * What a graph takes from malloc. It is held from outside scratch memory, or else a report on this
+ * process would call it leaked.
+ */
+typedef struct {
+    MvGraph *graphPtr;
+    MvArena arena;
+    MvMap typesByName;
+} MvGraphHeap;
+
 struct MvGraph {
     MvSpace *spacePtr;
     bool sealed; /* It is whole, and may no longer change. */
     bool failed;
     const char *stamp; /* What its builder said when sealing it. */
-    MvArena arena;
+    MvGraphHeap *heapPtr;
 
     MV_ARRAY(MvNodeType *) types;
-    MvMap typesByName;
 
     MvChunk *chunks[MV_MAX_CHUNKS];
     MvNode lastNode;

@@ -8,9 +8,10 @@ namespace eval ::memview::c {
     variable descriptorRoom 8192
 }
 
+# A stack or a nameless mapping, which may be an allocator's, is the weakest of explanations.
 proc ::memview::c::AddRange {space lang kind name start end} {
     if {[memview::graph $space pointer $start $end] ne {}} {
-        set flags [expr {$kind eq "stack" ? "scanned fleeting" : "scanned"}]
+        set flags [expr {$kind in {stack mapping} ? "scanned fleeting" : "scanned"}]
         set type [memview::graph $space type $lang $kind $flags]
         memview::graph $space root $type $name $start [expr {$end - $start}]
     }

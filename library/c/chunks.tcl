@@ -2,15 +2,30 @@
 
 ::memview::core::require c/malloc
 
-# The name of a module that has a malloc to use in place of glibc's, if any. Old loaders have one
-# for their own start.
+# Whether glibc's own calls have been bound to a symbol.
+proc ::memview::c::IsBound {space glibc symbol} {
+    foreach {start end} [segments $glibc data] {
+        if {[dict size $symbol] && [llength [memview::search $space word \
+                [dict get $symbol address] -from $start -to $end -limit 1]]} {
+            return 1
+        }
+    }
+    return 0
+}
+
+# The name of a module whose malloc may be used in place of glibc's, if any. One that was loaded
+# late is not, and old loaders have one just for their own start.
 proc ::memview::c::OtherAllocator {space} {
     set modules [memview::modules $space]
     set glibc [glibcModule $modules]
     foreach module $modules {
         set name [lindex [split [dict get $module path] /] end]
-        if {$module ne $glibc && ![string match ld-* $name]
-            && [dict size [symbolIn $space $module malloc]]} {
+        set malloc [symbolIn $space $module malloc]
+        if {$module eq $glibc || [string match ld-* $name] || ![dict size $malloc]} {
+            continue
+        }
+        if {[IsBound $space $glibc $malloc]
+            || ![IsBound $space $glibc [symbolIn $space $glibc malloc]]} {
             return $name
         }
     }

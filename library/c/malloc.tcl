@@ -65,7 +65,7 @@ proc ::memview::c::isInMalloc {space malloc pc} {
           || [regexp {alloc|free|memalign|chunk|tcache|trim|heap} [dict get $symbol name]]}
 }
 
-proc ::memview::c::Segments {module kinds} {
+proc ::memview::c::segments {module kinds} {
     concat {*}[lmap segment [dict get $module segments] {
         if {[dict get $segment kind] ni $kinds} {
             continue
@@ -76,7 +76,7 @@ proc ::memview::c::Segments {module kinds} {
 
 # The address of some text among a module's constants, or nothing.
 proc ::memview::c::FindText {space module text} {
-    foreach {start end} [concat [Segments $module rodata] [Segments $module text]] {
+    foreach {start end} [concat [segments $module rodata] [segments $module text]] {
         set found [memview::search $space string $text -from $start -to $end -limit 1]
         if {[llength $found]} {
             return $found
@@ -122,7 +122,7 @@ proc ::memview::c::ArenaCandidates {space module layout wordSize} {
     set next [memview::offsetof $space $layout next]
     set unused {}
     set used {}
-    foreach {start end} [Segments $module data] {
+    foreach {start end} [segments $module data] {
         set address [expr {($start + $wordSize - 1) / $wordSize * $wordSize}]
         foreach word [memview::read $space $address word [expr {($end - $address) / $wordSize}]] {
             if {$word == $address - 2 * $wordSize} {
