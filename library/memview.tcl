@@ -74,7 +74,7 @@ apply {{} {
     foreach index [lsort [glob -directory $root */index.tcl]] {
         source -encoding utf-8 $index
     }
-    foreach name {modules symbol unwind lines variables lookup disassemble} {
+    foreach name {modules symbol unwind lines variables lookup disassemble roots fix unfix} {
         if {[namespace which ::memview::$name] eq {}} {
             interp alias {} ::memview::$name {} ::memview::core::NeedsNative $name
             AddSubcommand ::memview $name ::memview::$name

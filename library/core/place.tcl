@@ -87,6 +87,9 @@ proc ::memview::core::LocateName {systems name where} {
     if {[string is xdigit -strict $name] && [string length $name] >= 6} {
         memview::engine::unsigned $name address
     }
+    if {![llength $misses] && ![dict get [memview::engine::facts self] native]} {
+        NeedsNative "\"[oneLine $name]\" is no Tcl or Lisp name, and a C one"
+    }
     if {![llength $misses]} {
         set misses [list "no language in this space knows the name \"[oneLine $name]\""]
     }

@@ -54,6 +54,9 @@ proc ::memview::reports::PublishRow {row options} {
 }
 
 proc ::memview::reports::Stack {space options} {
+    if {[dict get $options -lang] eq "c" && ![dict get [memview::engine::facts $space] native]} {
+        NeedsNative "a native stack"
+    }
     set systems [systems $space]
     set locals [dict get $options -locals]
     prepare $systems [expr {$locals ? "locals" : "stack"}]
