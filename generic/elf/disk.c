@@ -37,7 +37,33 @@ FindKeptPage(MvSpace *spacePtr, const char *path, MvFirstPage *pagePtr)
     return false;
 }
 
-/* Stripping changes the ELF header itself, so without build ids what follows it is compared. */
+/*
+ * Without a build id, what follows the ELF header is compared, since stripping changes that. If
+ * the page was writable the loader may have changed it too, and only the segments are compared.
+ */
+static bool
+Agree(const MvFirstPage *keptPtr, const MvFirstPage *foundPtr)
+{
+    const MvElfHeaders *headersPtr = &keptPtr->headers;
+    size_t count = headersPtr->segments.count;
+    size_t skip = sizeof(Elf64_Ehdr);
+
+    if (keptPtr->buildId[0] != '\0') {
+        return strcmp(keptPtr->buildId, foundPtr->buildId) == 0;
+    }
+    for (size_t i = 0; i < count; i++) {
+        const GElf_Phdr *segmentPtr = &headersPtr->segments.items[i];
+
+        if (segmentPtr->p_offset < MV_PAGE_SIZE && (segmentPtr->p_flags & PF_W) &&
+            segmentPtr->p_type == PT_LOAD) {
+            return count == foundPtr->headers.segments.count &&
+                   memcmp(headersPtr->segments.items, foundPtr->headers.segments.items,
+                          count * sizeof *segmentPtr) == 0;
+        }
+    }
+    return memcmp(keptPtr->bytes + skip, foundPtr->bytes + skip, MV_PAGE_SIZE - skip) == 0;
+}
+
 static Likeness
 Compare(MvSpace *spacePtr, const char *name, const char *path, const MvFile *filePtr,
         MvError *errorPtr)
@@ -47,15 +73,9 @@ Compare(MvSpace *spacePtr, const char *name, const char *path, const MvFile *fil
     Likeness likeness = UNKNOWN;
 
     if (FindKeptPage(spacePtr, name, &kept)) {
-        size_t skip = sizeof(Elf64_Ehdr);
-
         MvFileRead(filePtr, 0, found.bytes, sizeof found.bytes);
         MvParseFirstPage(&found);
-        likeness = (kept.buildId[0] != '\0'
-                        ? strcmp(kept.buildId, found.buildId)
-                        : memcmp(kept.bytes + skip, found.bytes + skip, MV_PAGE_SIZE - skip)) == 0
-                       ? SAME
-                       : DIFFERENT;
+        likeness = Agree(&kept, &found) ? SAME : DIFFERENT;
     }
     if (likeness == DIFFERENT) {
         MvSetError(errorPtr, MV_FORMAT,
