@@ -68,7 +68,7 @@ typedef struct {
     MV_ARRAY(MvCluster) clusters;
     MV_ARRAY(uint32_t) buckets; /* Where in `order` each starts. */
     MvCluster recent;
-    MvNode hints[256];
+    MvNode hints[16384]; /* The last one found, for each stretch of addresses. */
     MvAddress low, high;
     MvNode lastNode;
 } MvIndex;
