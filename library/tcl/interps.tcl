@@ -57,6 +57,12 @@ proc ::memview::tcl::hasKnownLayout {space interp} {
     }
 }
 
+# Whether an interpreter of 8.6 is at an address, and is neither half made nor half deleted.
+proc ::memview::tcl::isWhole {space address} {
+    expr {[isInterp $space $address] && [hasKnownLayout $space $address]
+          && [pointer $space $address tcl::Interp interpInfo] != 0}
+}
+
 # An interpreter's tcl::Child, which says where it belongs.
 proc ::memview::tcl::Parentage {space interp} {
     set info [pointer $space $interp tcl::Interp interpInfo]
@@ -82,12 +88,12 @@ proc ::memview::tcl::family {space top} {
         set info [pointer $space [dict get $row address] tcl::Interp interpInfo]
         set table [member $space $info tcl::InterpInfo parent childTable]
         foreach {entry fields} [hashEntries $space $table] {
-            set child [pointer $space [dict get $fields clientData] tcl::Child childInterp]
-            if {[incr seen($child)] > 1} {
-                damaged interpreter $child
+            set record [dict get $fields clientData]
+            set child [expr {$record == 0 ? 0 : [pointer $space $record tcl::Child childInterp]}]
+            if {[isWhole $space $child] && [incr seen($child)] == 1} {
+                lappend rows [dict create address $child \
+                    name [list {*}[dict get $row name] [entryName $space $entry]]]
             }
-            lappend rows [dict create address $child \
-                name [list {*}[dict get $row name] [entryName $space $entry]]]
         }
     }
     return $rows

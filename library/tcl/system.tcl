@@ -127,11 +127,23 @@ oo::class create ::memview::tcl::System {
     # An interpreter may have been deleted since it was found.
     method Family {top} {
         set space [my space]
-        if {![isInterp $space $top] || ![hasKnownLayout $space $top]} {
+        if {![isWhole $space $top]} {
             return
         }
         set thread [threadOf $space $top [my threads] [dict get [my facts] pid]]
         lmap row [family $space $top] {dict set row thread $thread}
+    }
+
+    # The target may have stopped while it was changing a table of child interpreters.
+    method steady {} {
+        try {
+            if {[info exists Tops] && [my supported]} {
+                my interps
+            }
+            return 1
+        } trap MEMVIEW {} {
+            return 0
+        }
     }
 
     method info {} {
