@@ -38,12 +38,7 @@ AnyCall(MvDie *scopePtr, MvDieProc *proc, void *data, int depth)
 static MvDie *
 RealFunctionAt(const MvModules *modulesPtr, MvAddress address)
 {
-    MvDie *scopePtr = MvScopeAt(MvModuleAt(modulesPtr, address), address);
-
-    while (MvScopeCaller(scopePtr) != NULL) {
-        scopePtr = MvScopeCaller(scopePtr);
-    }
-    return MvScopeFunction(scopePtr);
+    return MvFunctionAt(MvModuleAt(modulesPtr, address), address);
 }
 
 /* Where a direct call goes; 0 if that is not known. */

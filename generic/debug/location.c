@@ -23,11 +23,8 @@ FrameBase(const Context *contextPtr, uint64_t *basePtr, MvError *errorPtr)
 {
     const MvFrame *framePtr = contextPtr->framePtr;
     MvDie *scopePtr =
-        framePtr == NULL ? NULL : MvScopeAt(framePtr->modulePtr, MvFrameAddress(framePtr));
+        framePtr == NULL ? NULL : MvFunctionAt(framePtr->modulePtr, MvFrameAddress(framePtr));
 
-    while (scopePtr != NULL && scopePtr->tag != DW_TAG_subprogram) {
-        scopePtr = scopePtr->parentPtr;
-    }
     return scopePtr == NULL ? Unavailable(errorPtr)
                             : MvEvaluateInFrame(MvOwnAttribute(scopePtr, DW_AT_frame_base),
                                                 framePtr, contextPtr->depth + 1, basePtr, errorPtr);

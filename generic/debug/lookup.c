@@ -214,6 +214,9 @@ FindQualified(const MvModules *modulesPtr, Circle circle, const char *name)
 static MvDie *
 FindDescription(const MvModules *modulesPtr, const MvSymbol *symbolPtr)
 {
+    if (symbolPtr->type == STT_FUNC) {
+        return MvFunctionAt(symbolPtr->modulePtr, symbolPtr->address);
+    }
     MvDie *diePtr = MvModuleDefinition(symbolPtr->modulePtr, MV_NAME_OBJECT, symbolPtr->name);
     bool copied = symbolPtr->isExported && symbolPtr->type == STT_OBJECT;
 

@@ -87,6 +87,17 @@ MvScopeCaller(MvDie *scopePtr)
                : NULL;
 }
 
+MvDie *
+MvFunctionAt(MvModule *modulePtr, MvAddress address)
+{
+    MvDie *scopePtr = MvScopeAt(modulePtr, address);
+
+    while (scopePtr != NULL && scopePtr->tag != DW_TAG_subprogram) {
+        scopePtr = scopePtr->parentPtr;
+    }
+    return scopePtr;
+}
+
 const char *
 MvFunctionName(MvDie *functionPtr)
 {

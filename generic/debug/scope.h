@@ -17,6 +17,9 @@ MvDie *MvScopeFunction(MvDie *scopePtr);
 /* The scope that the scope's function was inlined into; NULL if it was really called. */
 MvDie *MvScopeCaller(MvDie *scopePtr);
 
+/* The function, not an inlined one, that holds an address; or NULL. */
+MvDie *MvFunctionAt(MvModule *modulePtr, MvAddress address);
+
 /* As a backtrace shows it; or NULL. */
 const char *MvFunctionName(MvDie *functionPtr);
 

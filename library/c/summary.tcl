@@ -1,6 +1,7 @@
 # One line for a C object. Its parts go through `preview`, so that dumpers and other languages have
 # their say. A reference may carry the `room` that is left for it, and be `inner`: a part of what is
-# being summed up, whose pointers are not followed.
+# being summed up, whose pointers are not followed. One that a pointer leads to has the pointer's
+# text as `via`, which a dumper or another language drops: so a Tcl_Obj * reads as its value.
 
 ::memview::core::require c/objects
 
@@ -90,13 +91,8 @@ proc ::memview::c::PointerSummary {system reference info room} {
     if {$kind in {void function}} {
         return $text
     }
-    set target [dict create type $type address $address inner 1 pointee 1 \
-        room [expr {[dict exists $reference inner] ? 0 : $room - [string length $text] - 4}]]
-    if {[dict exists $reference pointee] && [dict get $reference room] <= 0} {
-        return $text
-    }
-    set preview [$system preview $target]
-    expr {$preview eq {} ? $text : "$text -> $preview"}
+    set left [expr {[dict exists $reference inner] ? 0 : $room - [string length $text] - 4}]
+    $system preview [dict create type $type address $address inner 1 via $text room $left]
 }
 
 proc ::memview::c::ScalarSummary {kind value} {
@@ -152,19 +148,24 @@ proc ::memview::c::Summary {system reference room} {
 }
 
 # What a pointer leads to is left out where there is no room, or its type has no definition.
+proc ::memview::c::PointeeSummary {system reference room} {
+    set pointer [dict get $reference via]
+    try {
+        string cat $pointer [if {$room > 0} {string cat " -> " [Summary $system $reference $room]}]
+    } trap {MEMVIEW NOTFOUND} {} {
+        return $pointer
+    } trap {MEMVIEW FAULT} {} {
+        return "$pointer <unreadable>"
+    }
+}
+
 proc ::memview::c::summary {system reference} {
     variable lineWidth
     set room [dict get [dict merge [list room $lineWidth] $reference] room]
-    if {[dict exists $reference pointee] && $room <= 0} {
-        return
-    }
+    set sumUp [expr {[dict exists $reference via] ? "PointeeSummary" : "Summary"}]
     try {
-        $system line [Summary $system $reference $room] [expr {$lineWidth + 28}]
+        $system line [$sumUp $system $reference $room] [expr {$lineWidth + 28}]
     } trap {MEMVIEW UNAVAILABLE} {} {
         return "<optimised out>"
-    } trap {MEMVIEW NOTFOUND} {message options} {
-        if {![dict exists $reference pointee]} {
-            return -options $options $message
-        }
     }
 }
