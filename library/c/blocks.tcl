@@ -72,7 +72,7 @@ proc ::memview::c::ChunkState {space survey block next} {
     foreach heap [dict get $survey heaps] {
         if {$link % 8 == 0
             && ($link == 0 || ([dict get $heap start] <= $link && $link < [dict get $heap end]))
-            && [masksLinks $space $survey]} {
+            && [dict get $survey masked]} {
             return "probably free "
         }
     }
@@ -100,7 +100,7 @@ proc ::memview::c::HeapMeaning {system word} {
     memview::read $space $word u8
     set wordSize [dict get [$system facts] wordsize]
     set header [expr {2 * $wordSize}]
-    set survey [$system remember malloc {surveyMalloc $space $wordSize [$system regions]}]
+    set survey [$system remember malloc {surveyMalloc $space [$system facts] [$system regions]}]
     foreach heap [dict get $survey heaps] {
         if {[dict get $heap start] <= $word && $word < [dict get $heap end]} {
             set chunk [ChunkInHeap $system $heap $word $header]

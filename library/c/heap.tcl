@@ -7,7 +7,7 @@ oo::class create ::memview::c::Heap {
     method prepare {job} {
         set MallocAddress {}
         if {$job eq "snapshot"} {
-            memview::core::require c/malloc
+            memview::core::require c/glibc
             set MallocAddress [memview::c::mallocAddress [my space]]
         }
         next $job
@@ -28,7 +28,7 @@ oo::class create ::memview::c::Heap {
     method heapObjects {job} {
         if {[llength [my threads]]} {
             memview::core::require c/chunks
-            memview::c::addMallocBlocks [my space] [my lang] [dict get [my facts] wordsize]
+            memview::c::addMallocBlocks [my space] [my lang] [my facts]
         }
         next $job
     }

@@ -1,14 +1,12 @@
 # Finding glibc's arenas and heaps without debug symbols.
 
+::memview::core::require c/glibc
+
 namespace eval ::memview::c {
-    # The newest release whose arenas and thread caches are known.
-    variable newestGlibc 2.41
+    variable discovered {}
 
     # By word size. A thread's heap is aligned to the most that it can hold.
     variable heapAlignment {8 0x4000000 4 0x100000}
-
-    # How far malloc.c's code, much of which has no symbol, lies around malloc itself.
-    variable mallocCode {before 20480 after 8192}
 
     variable noncontiguousFlag 2
     variable chunkFlags 7
@@ -30,69 +28,6 @@ apply {{} {
     memview::struct glibc::Heap {word ar_ptr  word prev  word size}
     memview::struct glibc::Chunk {word prev_size  word size}
 }}
-
-# The module that holds glibc: its shared library, or else a program that is linked statically.
-proc ::memview::c::glibcModule {modules} {
-    foreach module $modules {
-        if {[regexp {/libc(\.so\.6|-2\.[\d.]+so)( \(deleted\))?$} [dict get $module path]]} {
-            return $module
-        }
-    }
-    lindex $modules 0
-}
-
-proc ::memview::c::symbolIn {space module name} {
-    try {
-        memview::symbol $space $name [dict get $module start]
-    } trap MEMVIEW {} {}
-}
-
-proc ::memview::c::mallocAddress {space} {
-    set symbol [symbolIn $space [glibcModule [memview::modules $space]] malloc]
-    if {[dict size $symbol]} {
-        dict get $symbol address
-    }
-}
-
-proc ::memview::c::isInMalloc {space malloc pc} {
-    variable mallocCode
-    if {$pc eq {} || $pc < $malloc - [dict get $mallocCode before]
-        || $pc > $malloc + [dict get $mallocCode after]} {
-        return 0
-    }
-    set symbol [memview::symbol $space $pc]
-    expr {![dict size $symbol]
-          || [regexp {alloc|free|memalign|chunk|tcache|trim|heap} [dict get $symbol name]]}
-}
-
-proc ::memview::c::segments {module kinds} {
-    concat {*}[lmap segment [dict get $module segments] {
-        if {[dict get $segment kind] ni $kinds} {
-            continue
-        }
-        list [dict get $segment start] [dict get $segment end]
-    }]
-}
-
-# The address of some text among a module's constants, or nothing.
-proc ::memview::c::FindText {space module text} {
-    foreach {start end} [concat [segments $module rodata] [segments $module text]] {
-        set found [memview::search $space string $text -from $start -to $end -limit 1]
-        if {[llength $found]} {
-            return $found
-        }
-    }
-}
-
-proc ::memview::c::CheckGlibcVersion {space module} {
-    variable newestGlibc
-    set address [FindText $space $module " release version 2."]
-    if {$address ne {} && [regexp {2\.\d+} [memview::read $space $address string 32] version]
-        && [package vcompare $version $newestGlibc] > 0} {
-        throw {MEMVIEW UNSUPPORTED} \
-            "the malloc of glibc $version is not known: the newest known is $newestGlibc's"
-    }
-}
 
 # The arenas, by address, on the ring that starts here; or nothing if it does not close.
 proc ::memview::c::ArenaRing {space layout first} {
@@ -136,18 +71,31 @@ proc ::memview::c::ArenaCandidates {space module layout wordSize} {
     concat $unused [lreverse $used]
 }
 
-# Returns the arenas, the main one first, and the size of one.
-proc ::memview::c::FindArenas {space module wordSize} {
+# Returns main_arena's layout and address.
+proc ::memview::c::FindMainArena {space module wordSize} {
     variable arenaLayouts
     foreach layout [dict get $arenaLayouts $wordSize] {
         foreach address [ArenaCandidates $space $module $layout $wordSize] {
-            set arenas [ArenaRing $space $layout $address]
-            if {[dict size $arenas]} {
-                return [list $arenas [dict get [memview::type $space $layout] size]]
+            if {[dict size [ArenaRing $space $layout $address]]} {
+                return [list $layout $address]
             }
         }
     }
     throw {MEMVIEW UNSUPPORTED} "glibc's arenas were not found, so the allocator is not known"
+}
+
+# The main arena's layout and address, and whether links are masked. These stay the same in every
+# snapshot of a process, so the last process's are kept.
+proc ::memview::c::DiscoverMalloc {space facts} {
+    variable discovered
+    set modules [memview::modules $space]
+    set key [list [dict get $facts pid] $modules]
+    if {![dict exists $discovered $key]} {
+        set glibc [checkedGlibc $space $modules]
+        set found [FindMainArena $space $glibc [dict get $facts wordsize]]
+        set discovered [dict create $key [list {*}$found [masksLinks $space $glibc]]]
+    }
+    dict get $discovered $key
 }
 
 # The main heap ends with its top chunk, on a page. If that is damaged, its region must serve.
@@ -198,24 +146,22 @@ proc ::memview::c::ThreadHeaps {space address arena arenaSize wordSize} {
     return $heaps
 }
 
-# What is known of malloc: `module`, the address and the size of the main `arena`, all `fastBins`,
-# and `heaps`. A heap has the `start`, `top` (0 for none) and `end` of its chunks; from its `base`
-# to its `limit`, memory is certainly malloc's.
-proc ::memview::c::surveyMalloc {space wordSize regions} {
-    set glibc [glibcModule [memview::modules $space]]
-    CheckGlibcVersion $space $glibc
-    lassign [FindArenas $space $glibc $wordSize] arenas arenaSize
-    set heaps [MainHeap $space [lindex $arenas 1] $regions]
-    dict for {address arena} [lrange $arenas 2 end] {
-        lappend heaps {*}[ThreadHeaps $space $address $arena $arenaSize $wordSize]
+# What is known of malloc: the address and the size of the main `arena`, all `fastBins`, whether
+# links are `masked`, and `heaps`. A heap has the `start`, `top` (0 for none) and `end` of its
+# chunks; from its `base` to its `limit`, memory is certainly malloc's.
+proc ::memview::c::surveyMalloc {space facts regions} {
+    lassign [DiscoverMalloc $space $facts] layout main masked
+    set arenas [ArenaRing $space $layout $main]
+    if {![dict size $arenas]} {
+        throw {MEMVIEW FORMAT} [format "the ring of malloc's arenas at 0x%llx is corrupt" $main]
     }
-    dict create module $glibc arena [list [lindex $arenas 0] $arenaSize] heaps $heaps \
+    set arenaSize [dict get [memview::type $space $layout] size]
+    set heaps [MainHeap $space [dict get $arenas $main] $regions]
+    dict for {address arena} [dict remove $arenas $main] {
+        lappend heaps {*}[ThreadHeaps $space $address $arena $arenaSize [dict get $facts wordsize]]
+    }
+    dict create arena [list $main $arenaSize] heaps $heaps masked $masked \
         fastBins [concat {*}[lmap arena [dict values $arenas] {dict get $arena fastbinsY}]]
-}
-
-# The release that began to mask the links of free lists brought this complaint with it.
-proc ::memview::c::masksLinks {space survey} {
-    llength [FindText $space [dict get $survey module] "unaligned fastbin chunk"]
 }
 
 proc ::memview::c::chunkSize {space chunk} {
