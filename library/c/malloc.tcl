@@ -1,6 +1,6 @@
 # Finding glibc's arenas and heaps without debug symbols.
 
-::memview::core::require c/glibc
+::memview::core::require c/glibc c/regions
 
 namespace eval ::memview::c {
     variable discovered {}

@@ -46,18 +46,22 @@ proc ::memview::heap::notes {space langs} {
     }
 }
 
-proc ::memview::heap::CheckNotEmpty {space} {
-    set about [memview::engine::heap::about $space]
-    if {![llength [concat {*}[dict values $about]]]} {
+proc ::memview::heap::CheckNotEmpty {space langs} {
+    set rows [concat {*}[dict values [memview::engine::heap::about $space]]]
+    if {![llength $rows]} {
         throw {MEMVIEW UNSUPPORTED} \
             "no language in this space has a heap: use a process, a core or an SBCL image"
+    }
+    if {![llength [ofLangs $rows $langs]]} {
+        throw {MEMVIEW NOTFOUND} \
+            "this space has no [alternatives $langs] heap: memview::info lists its languages"
     }
 }
 
 # Builds a still space's graph for a report.
 proc ::memview::heap::prepareGraph {space job options} {
     build $space $job [dict get $options -lang]
-    CheckNotEmpty $space
+    CheckNotEmpty $space [dict get $options -lang]
     progress "analysing the heap"
 }
 
