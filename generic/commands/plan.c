@@ -39,14 +39,14 @@ static const struct {
     const char *name;
     size_t offset;
 } layoutFields[] = {
-    FIELD(objSize),      FIELD(objRefCount),  FIELD(objBytes),     FIELD(objLength),
-    FIELD(objType),      FIELD(objLink),      FIELD(batchCount),   FIELD(typeName),
-    FIELD(typeFree),     FIELD(tableBuckets), FIELD(tableShift),   FIELD(tableMask),
-    FIELD(entryNext),    FIELD(entryKey),     FIELD(entryData),    FIELD(interpCache),
-    FIELD(cacheSize),    FIELD(cacheNext),    FIELD(cacheObjects), FIELD(cacheObjectCount),
-    FIELD(cacheBuckets), FIELD(bucketSize),   FIELD(bucketFirst),  FIELD(bucketFreeCount),
-    FIELD(bucketCount),  FIELD(blockSize),    FIELD(blockMagic1),  FIELD(blockBucket),
-    FIELD(blockMagic2),  FIELD(blockRequest), FIELD(magic),        FIELD(leastBlock),
+    FIELD(objSize),     FIELD(objRefCount),  FIELD(objBytes),     FIELD(objLength),
+    FIELD(objType),     FIELD(objLink),      FIELD(batchCount),   FIELD(typeName),
+    FIELD(typeFree),    FIELD(tableBuckets), FIELD(tableShift),   FIELD(tableMask),
+    FIELD(entryNext),   FIELD(entryKey),     FIELD(entryData),    FIELD(interpCache),
+    FIELD(cacheSize),   FIELD(cacheNext),    FIELD(cacheObjects), FIELD(cacheBuckets),
+    FIELD(bucketSize),  FIELD(bucketFirst),  FIELD(bucketCount),  FIELD(blockSize),
+    FIELD(blockMagic1), FIELD(blockBucket),  FIELD(blockMagic2),  FIELD(blockRequest),
+    FIELD(magic),       FIELD(leastBlock),
 };
 
 static bool

@@ -128,8 +128,8 @@ typedef struct {
     uint64_t objSize, objRefCount, objBytes, objLength, objType, objLink, batchCount;
     uint64_t typeName, typeFree;
     uint64_t tableBuckets, tableShift, tableMask, entryNext, entryKey, entryData;
-    uint64_t interpCache, cacheSize, cacheNext, cacheObjects, cacheObjectCount, cacheBuckets;
-    uint64_t bucketSize, bucketFirst, bucketFreeCount, bucketCount;
+    uint64_t interpCache, cacheSize, cacheNext, cacheObjects, cacheBuckets;
+    uint64_t bucketSize, bucketFirst, bucketCount;
     uint64_t blockSize, blockMagic1, blockBucket, blockMagic2, blockRequest, magic, leastBlock;
 } MvTclLayout;
 

@@ -279,11 +279,14 @@ IsCode(const MvTclHeap *heapPtr, MvAddress address)
     return regionPtr != NULL && (regionPtr->permissions & MV_EXECUTE);
 }
 
-/* The interpreter borrows slots for callbacks, which start with a function, and for loops. */
+/*
+ * Of the slots in use, the interpreter borrows some for callbacks, which start with a function,
+ * and for loops. A negative length marks a value that is being freed.
+ */
 static bool
-IsBorrowed(const MvTclHeap *heapPtr, MvAddress slot, const MvTclValue *valuePtr)
+IsNoValue(const MvTclHeap *heapPtr, MvAddress slot, const MvTclValue *valuePtr)
 {
-    return (valuePtr->bytes == 0 && valuePtr->objType == 0) ||
+    return (valuePtr->bytes == 0 ? valuePtr->objType == 0 : valuePtr->length < 0) ||
            ((uint32_t)valuePtr->refCount > USUAL_REFCOUNT &&
             IsCode(heapPtr, MvGraphWord(heapPtr->graphPtr, slot)));
 }
@@ -306,7 +309,7 @@ AddBatch(Survey *surveyPtr, MvAddress batch)
         if (kindPtr == NULL || kindPtr->objType != value.objType) {
             kindPtr = MvTclValueKind(heapPtr, value.objType);
         }
-        if (kindPtr != NULL && !IsBorrowed(heapPtr, batch + offset, &value)) {
+        if (kindPtr != NULL && !IsNoValue(heapPtr, batch + offset, &value)) {
             AddValue(surveyPtr, batch + offset, value.bytes, kindPtr);
         }
     }

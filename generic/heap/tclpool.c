@@ -95,17 +95,16 @@ AddNewerCaches(MvTclHeap *heapPtr, MvAddresses *cachesPtr)
     }
 }
 
-/* Returns how many there are. */
+/* Returns how many there are. The cache's own count is wrong while it passes slots to another. */
 static uint64_t
 MarkFreeSlots(MvTclHeap *heapPtr, MvAddress cache)
 {
     MvGraph *graphPtr = heapPtr->graphPtr;
     const MvTclLayout *layoutPtr = &heapPtr->layout;
-    uint64_t listed = MvPeekNumber(graphPtr, cache + layoutPtr->cacheObjectCount, sizeof(int32_t));
     MvAddress slot = MvGraphWord(graphPtr, cache + layoutPtr->cacheObjects);
     uint64_t count = 0;
 
-    for (; count < listed; count++) {
+    for (;; count++) {
         const unsigned char *bytes = MvPeek(graphPtr, slot, layoutPtr->objSize);
 
         if (bytes == NULL || !MvMark(&heapPtr->claimed, slot)) {
@@ -124,13 +123,10 @@ MarkFreeBlocks(MvTclHeap *heapPtr, MvAddress bucket, uint64_t size)
 {
     MvGraph *graphPtr = heapPtr->graphPtr;
     const MvTclLayout *layoutPtr = &heapPtr->layout;
-    uint64_t listed = MvPeekNumber(graphPtr, bucket + layoutPtr->bucketFreeCount,
-                                   MvGraphSpace(graphPtr)->longSize);
     MvAddress block = MvGraphWord(graphPtr, bucket + layoutPtr->bucketFirst);
     uint64_t count = 0;
 
-    while (count < listed && MvPeek(graphPtr, block, size) != NULL &&
-           !MvIsMarked(&heapPtr->claimed, block)) {
+    while (MvPeek(graphPtr, block, size) != NULL && !MvIsMarked(&heapPtr->claimed, block)) {
         for (uint64_t offset = 0; offset < size; offset += layoutPtr->leastBlock) {
             MvMark(&heapPtr->claimed, block + offset);
         }

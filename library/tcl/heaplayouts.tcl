@@ -36,7 +36,7 @@ memview::struct tcl::Channel {
     word inQueueHead  word inQueueTail  int refCount
 }
 memview::struct tcl::ChannelBuffer {
-    int refCount  int nextAdded  int nextRemoved  int bufLength  word nextPtr
+    int refCount  int nextAdded  int nextRemoved  int bufLength  word nextPtr  char buf[0]
 }
 memview::struct tcl::EventScriptRecord {
     word chanPtr  word scriptPtr  word interp  int mask  word nextPtr
@@ -83,11 +83,9 @@ proc ::memview::tcl::heapLayout {space} {
         cacheSize [expr {[sizeOf $space tcl::Cache] + $buckets * [sizeOf $space tcl::Bucket]}] \
         cacheNext [{*}$at tcl::Cache nextPtr] \
         cacheObjects [{*}$at tcl::Cache firstObjPtr] \
-        cacheObjectCount [{*}$at tcl::Cache numObjects] \
         cacheBuckets [{*}$at tcl::Cache buckets] \
         bucketSize [sizeOf $space tcl::Bucket] \
         bucketFirst [{*}$at tcl::Bucket firstPtr] \
-        bucketFreeCount [{*}$at tcl::Bucket numFree] \
         bucketCount $buckets \
         blockSize $header \
         blockMagic1 [{*}$at tcl::Block magic1] \
