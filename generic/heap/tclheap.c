@@ -1,7 +1,7 @@
 /*
  * The survey of Tcl's heap, which gives each of its bytes to one node.
  */
-#include "heap/tclheap.h"
+#include "heap/tclsurvey.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,30 +9,6 @@
 
 /* A slot whose first word is an address of code seems to have a count above this. */
 #define USUAL_REFCOUNT 0xffff
-
-/* An object that has been met, and whose own steps are yet to run. */
-typedef struct {
-    MvAddress address, end;
-    const MvShape *shapePtr;
-    size_t name; /* An offset in the survey's names, or 0. */
-    bool isOwn;
-} Pending;
-
-typedef MV_ARRAY(Pending) PendingList;
-
-typedef struct {
-    MvVisitor visitor;
-    MvTclHeap *heapPtr;
-    bool tally;
-    int64_t size; /* Claimed so far by the node in hand. */
-    PendingList objects;
-    MV_ARRAY(char) names;
-
-    /* Without the batches: values that have been reached, and words that may be pointers. */
-    MvAddresses values, suspects;
-
-    MvAddresses blocks;
-} Survey;
 
 static void
 Clear(void *statePtr)
@@ -81,7 +57,7 @@ Begin(MvGraph *graphPtr, MvPlan *planPtr, MvError *errorPtr)
 }
 
 static inline MvNode
-AddNode(Survey *surveyPtr, MvNodeType *typePtr, MvAddress address, uint64_t span, int64_t size)
+AddNode(MvTclSurvey *surveyPtr, MvNodeType *typePtr, MvAddress address, uint64_t span, int64_t size)
 {
     MvGraph *graphPtr = surveyPtr->heapPtr->graphPtr;
     uint64_t extra = size > (int64_t)span ? (uint64_t)size - span : 0;
@@ -103,7 +79,7 @@ AddNode(Survey *surveyPtr, MvNodeType *typePtr, MvAddress address, uint64_t span
 static void
 OwnBlock(MvVisitor *visitorPtr, MvAddress address)
 {
-    Survey *surveyPtr = (Survey *)visitorPtr;
+    MvTclSurvey *surveyPtr = (MvTclSurvey *)visitorPtr;
     uint64_t request;
     uint64_t size = MvTclBlockSize(surveyPtr->heapPtr, address, &request);
 
@@ -113,7 +89,7 @@ OwnBlock(MvVisitor *visitorPtr, MvAddress address)
 }
 
 static size_t
-KeepName(Survey *surveyPtr, const char *name)
+KeepName(MvTclSurvey *surveyPtr, const char *name)
 {
     size_t offset = surveyPtr->names.count + 1;
     size_t size = strlen(name) + 1;
@@ -135,10 +111,10 @@ KeepName(Survey *surveyPtr, const char *name)
  * named by its holder belongs to whom that does.
  */
 static void
-Postpone(Survey *surveyPtr, const MvScope *scopePtr, const char *name)
+Postpone(MvTclSurvey *surveyPtr, const MvScope *scopePtr, const char *name)
 {
-    Pending object = {scopePtr->address, scopePtr->end, scopePtr->shapePtr,
-                      KeepName(surveyPtr, name), name[0] != '\0' && surveyPtr->visitor.isOwn};
+    MvTclObject object = {scopePtr->address, scopePtr->end, scopePtr->shapePtr,
+                          KeepName(surveyPtr, name), name[0] != '\0' && surveyPtr->visitor.isOwn};
 
     if (scopePtr->end != 0) {
         surveyPtr->size -= (int64_t)(scopePtr->end - scopePtr->address);
@@ -149,7 +125,7 @@ Postpone(Survey *surveyPtr, const MvScope *scopePtr, const char *name)
 static bool
 Claim(MvVisitor *visitorPtr, const MvScope *scopePtr, bool isObject)
 {
-    Survey *surveyPtr = (Survey *)visitorPtr;
+    MvTclSurvey *surveyPtr = (MvTclSurvey *)visitorPtr;
     MvTclHeap *heapPtr = surveyPtr->heapPtr;
     const MvShape *shapePtr = scopePtr->shapePtr;
     char name[MV_NAME_SIZE];
@@ -173,34 +149,10 @@ Claim(MvVisitor *visitorPtr, const MvScope *scopePtr, bool isObject)
     return false;
 }
 
-static void
-ReachValue(Survey *surveyPtr, MvAddress address, int32_t leastRefCount)
-{
-    MvTclHeap *heapPtr = surveyPtr->heapPtr;
-
-    if (MvTclLooksLikeValue(heapPtr, address, leastRefCount) &&
-        MvMark(&heapPtr->claimed, address)) {
-        MvTclAppend(heapPtr, &surveyPtr->values, address);
-    }
-}
-
-static void
-Reach(MvVisitor *visitorPtr, const MvScope *scopePtr, const MvStep *stepPtr, MvAddress target)
-{
-    Survey *surveyPtr = (Survey *)visitorPtr;
-
-    (void)scopePtr;
-    if (stepPtr->edgeFlags & MV_EDGE_AMBIGUOUS) {
-        MvTclAppend(surveyPtr->heapPtr, &surveyPtr->suspects, target);
-    } else {
-        ReachValue(surveyPtr, target, 0);
-    }
-}
-
 /* Objects, values and blocks. */
 
 static void
-AddObject(Survey *surveyPtr, const Pending *objectPtr)
+AddObject(MvTclSurvey *surveyPtr, const MvTclObject *objectPtr)
 {
     MvTclHeap *heapPtr = surveyPtr->heapPtr;
     MvScope scope = {
@@ -229,23 +181,23 @@ AddObject(Survey *surveyPtr, const Pending *objectPtr)
 static int
 ByAddress(const void *left, const void *right)
 {
-    MvAddress first = ((const Pending *)left)->address;
-    MvAddress second = ((const Pending *)right)->address;
+    MvAddress first = ((const MvTclObject *)left)->address;
+    MvAddress second = ((const MvTclObject *)right)->address;
 
     return (first > second) - (first < second);
 }
 
 /* In rounds, each in the address order that the graph's index likes. */
-static void
-AddObjects(Survey *surveyPtr)
+void
+MvTclAddObjects(MvTclSurvey *surveyPtr)
 {
-    PendingList *listPtr = &surveyPtr->objects;
+    MvTclObjects *listPtr = &surveyPtr->objects;
 
     for (size_t first = 0, end; first < listPtr->count; first = end) {
         end = listPtr->count;
-        qsort(listPtr->items + first, end - first, sizeof(Pending), ByAddress);
+        qsort(listPtr->items + first, end - first, sizeof(MvTclObject), ByAddress);
         for (size_t i = first; i < end; i++) {
-            Pending object = listPtr->items[i];
+            MvTclObject object = listPtr->items[i];
 
             AddObject(surveyPtr, &object);
         }
@@ -254,7 +206,7 @@ AddObjects(Survey *surveyPtr)
 }
 
 static inline void
-AddValue(Survey *surveyPtr, MvAddress address, MvAddress bytes, const MvTclKind *kindPtr)
+AddValue(MvTclSurvey *surveyPtr, MvAddress address, MvAddress bytes, const MvTclKind *kindPtr)
 {
     uint64_t span = surveyPtr->heapPtr->layout.objSize;
 
@@ -268,6 +220,14 @@ AddValue(Survey *surveyPtr, MvAddress address, MvAddress bytes, const MvTclKind 
         MvVisit(&surveyPtr->visitor, &scope);
     }
     AddNode(surveyPtr, kindPtr->typePtr, address, span, surveyPtr->size);
+}
+
+void
+MvTclAddValue(MvTclSurvey *surveyPtr, MvAddress address)
+{
+    MvTclValue value = MvTclReadValue(surveyPtr->heapPtr, address);
+
+    AddValue(surveyPtr, address, value.bytes, MvTclValueKind(surveyPtr->heapPtr, value.objType));
 }
 
 static bool
@@ -292,7 +252,7 @@ IsNoValue(const MvTclHeap *heapPtr, MvAddress slot, const MvTclValue *valuePtr)
 }
 
 static void
-AddBatch(Survey *surveyPtr, MvAddress batch)
+AddBatch(MvTclSurvey *surveyPtr, MvAddress batch)
 {
     MvTclHeap *heapPtr = surveyPtr->heapPtr;
     uint64_t step = heapPtr->layout.objSize;
@@ -316,7 +276,7 @@ AddBatch(Survey *surveyPtr, MvAddress batch)
 }
 
 static void
-AddBlocks(Survey *surveyPtr)
+AddBlocks(MvTclSurvey *surveyPtr)
 {
     MvTclHeap *heapPtr = surveyPtr->heapPtr;
     MvNodeType *typePtr = NULL;
@@ -341,85 +301,16 @@ AddBlocks(Survey *surveyPtr)
 }
 
 static void
-AddEverything(Survey *surveyPtr)
+AddEverything(MvTclSurvey *surveyPtr)
 {
     MvTclHeap *heapPtr = surveyPtr->heapPtr;
 
-    AddObjects(surveyPtr);
+    MvTclAddObjects(surveyPtr);
     for (size_t i = 0; i < heapPtr->batches.count; i++) {
         AddBatch(surveyPtr, heapPtr->batches.items[i]);
     }
-    AddObjects(surveyPtr);
+    MvTclAddObjects(surveyPtr);
     MvTclListUnclaimed(heapPtr, &surveyPtr->blocks);
-}
-
-/* A block is not claimed here, since its owner may yet be found. Its header is marked instead. */
-static void
-Investigate(Survey *surveyPtr, MvAddress address)
-{
-    MvTclHeap *heapPtr = surveyPtr->heapPtr;
-    uint64_t request;
-
-    if (address % heapPtr->wordSize != 0) {
-        return;
-    }
-    if (MvTclBlockSize(heapPtr, address, &request) == 0) {
-        ReachValue(surveyPtr, address, 1);
-    } else if (!MvIsMarked(&heapPtr->claimed, address) &&
-               MvPeek(heapPtr->graphPtr, address, request) != NULL &&
-               MvMark(&heapPtr->claimed, address - heapPtr->layout.blockSize)) {
-        MvTclAppend(heapPtr, &surveyPtr->blocks, address);
-        for (uint64_t i = 0; i < request / heapPtr->wordSize; i++) {
-            MvTclAppend(heapPtr, &surveyPtr->suspects,
-                        MvGraphWord(heapPtr->graphPtr, address + i * heapPtr->wordSize));
-        }
-    }
-}
-
-/* A large block that has been freed may keep its header, while its memory is used again. */
-static void
-DropFreedBlocks(Survey *surveyPtr)
-{
-    MvTclHeap *heapPtr = surveyPtr->heapPtr;
-    MvAddresses *blocksPtr = &surveyPtr->blocks;
-    size_t kept = 0;
-
-    for (size_t i = 0; i < blocksPtr->count; i++) {
-        MvAddress block = blocksPtr->items[i];
-        uint64_t request = 0;
-        uint64_t offset = 0;
-
-        MvTclBlockSize(heapPtr, block, &request);
-        while (offset < request && !MvIsMarked(&heapPtr->claimed, block + offset)) {
-            offset += heapPtr->wordSize;
-        }
-        blocksPtr->items[kept] = block;
-        kept += offset >= request;
-    }
-    blocksPtr->count = kept;
-}
-
-/* A word that may be a pointer is followed only when no certain one is left. */
-static void
-AddReachable(Survey *surveyPtr)
-{
-    MvTclHeap *heapPtr = surveyPtr->heapPtr;
-
-    surveyPtr->visitor.edge = Reach;
-    for (size_t done = 0; !heapPtr->failed;) {
-        if (surveyPtr->objects.count > 0) {
-            AddObjects(surveyPtr);
-        } else if (done < surveyPtr->values.count) {
-            MvAddress address = surveyPtr->values.items[done++];
-            MvTclValue value = MvTclReadValue(heapPtr, address);
-
-            AddValue(surveyPtr, address, value.bytes, MvTclValueKind(heapPtr, value.objType));
-        } else if (surveyPtr->suspects.count > 0) {
-            Investigate(surveyPtr, surveyPtr->suspects.items[--surveyPtr->suspects.count]);
-        } else {
-            break;
-        }
-    }
 }
 
 static const char *
@@ -448,7 +339,7 @@ NoteGaps(const MvTclHeap *heapPtr)
 }
 
 static void
-Release(Survey *surveyPtr)
+Release(MvTclSurvey *surveyPtr)
 {
     MvScratchRelease(&surveyPtr->objects);
     MvScratchRelease(&surveyPtr->names);
@@ -461,7 +352,7 @@ Release(Survey *surveyPtr)
 }
 
 static void
-MeetInterp(Survey *surveyPtr, const MvTclInterp *interpPtr)
+MeetInterp(MvTclSurvey *surveyPtr, const MvTclInterp *interpPtr)
 {
     MvTclHeap *heapPtr = surveyPtr->heapPtr;
     MvScope scope = {.shapePtr = heapPtr->planPtr->interpPtr, .address = interpPtr->address};
@@ -483,7 +374,7 @@ MvTclHeapSurvey(MvGraph *graphPtr, MvPlan *planPtr, const MvTclInterp *interps, 
     if (heapPtr == NULL) {
         return false;
     }
-    Survey survey = {.visitor = MvTclVisitor(heapPtr), .heapPtr = heapPtr, .tally = tally};
+    MvTclSurvey survey = {.visitor = MvTclVisitor(heapPtr), .heapPtr = heapPtr, .tally = tally};
 
     survey.visitor.seeksOwn = MvGraphSpace(graphPtr)->isSelf;
     survey.visitor.enter = Claim;
@@ -495,8 +386,7 @@ MvTclHeapSurvey(MvGraph *graphPtr, MvPlan *planPtr, const MvTclInterp *interps, 
     if (heapPtr->hasBatches) {
         AddEverything(&survey);
     } else {
-        AddReachable(&survey);
-        DropFreedBlocks(&survey);
+        MvTclAddReachable(&survey);
     }
     AddBlocks(&survey);
     NoteGaps(heapPtr);

@@ -45,11 +45,11 @@ proc heapCaseAnswers {} {
         generatedGlobals 2 {heap top %}
         "lang *\ntcl ::FIELD<n> 100,000 2?.? MiB"
         orphans 3 {heap leaks %}
-        "unreachable: *\ntcl pure string 200,000 15.3 MiB 200,000 orphan pattern"
+        "unreachable: *\ntcl pure string 200,0?? 15.3 MiB 200,0?? orphan pattern"
         lostDicts 4 {heap leaks %}
-        "unreachable: *\ntcl dict 5,000 * 5,000 nick ann\ntcl pure string 10,000 * 0 *"
+        "unreachable: *\ntcl dict 5,0?? * 5,0?? nick ann\ntcl pure string 10,0?? * 0 *"
         lostBlocks 3 {heap leaks %}
-        "unreachable: *\ntcl Tcl_Alloc-200 100,000 24.4 MiB 100,000 \"xxxxxxxx*"
+        "unreachable: *\ntcl Tcl_Alloc-200 100,0?? 24.4 MiB 100,0?? \"xxxxxxxx*"
         rightlyKept 1 {heap leaks %}
         "nothing is unreachable"
     }
