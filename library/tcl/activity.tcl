@@ -18,20 +18,6 @@ proc ::memview::tcl::runsBytecode {cmdFrame} {
     expr {[dict get $cmdFrame type] in $bytecodeFrames}
 }
 
-# The tcl::CmdFrame at an address and those after it, by address.
-proc ::memview::tcl::LinkedFrames {space address} {
-    set frames {}
-    while {$address != 0} {
-        if {[dict exists $frames $address]} {
-            damaged "command frame" $address
-        }
-        set frame [memview::read $space $address tcl::CmdFrame]
-        dict set frames $address $frame
-        set address [dict get $frame nextPtr]
-    }
-    return $frames
-}
-
 # The addresses of the blocks on an ExecEnv's evaluation stack, newest first. Before each block
 # is a marker, which points to the one before; blocks are aligned to two words.
 proc ::memview::tcl::stackBlocks {space execEnv} {
@@ -79,8 +65,8 @@ proc ::memview::tcl::UnlinkedFrames {space execEnv linked callFrames} {
 # The activations of one ExecEnv, innermost first. The context has its `framePtr` and
 # `cmdFramePtr`. A frame of another, as seen in the midst of a switch, ends them.
 proc ::memview::tcl::contextActivations {space interp execEnv context} {
-    set calls [callFrames $space [dict get $context framePtr]]
-    set linked [LinkedFrames $space [dict get $context cmdFramePtr]]
+    set calls [chain $space [dict get $context framePtr] tcl::CallFrame callerPtr]
+    set linked [chain $space [dict get $context cmdFramePtr] tcl::CmdFrame nextPtr]
     set unlinked [UnlinkedFrames $space $execEnv $linked $calls]
     set common [dict create interp $interp coroutine [pointer $space $execEnv tcl::ExecEnv corPtr]]
     set frames {}

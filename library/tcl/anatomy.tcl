@@ -203,18 +203,11 @@ proc ::memview::tcl::CodeAnatomy {space address obj limit} {
 
 # A Proc's arguments and variables, each a tcl::CompiledLocal with its `name`, by address.
 proc ::memview::tcl::compiledLocals {space proc} {
-    set locals {}
-    set next [pointer $space $proc tcl::Proc firstLocalPtr]
-    while {$next != 0} {
-        if {[dict exists $locals $next]} {
-            damaged proc $proc
-        }
-        set local [memview::read $space $next tcl::CompiledLocal]
-        set name [memview::read $space [member $space $next tcl::CompiledLocal name] string]
-        dict set locals $next [dict replace $local name $name]
-        set next [dict get $local nextPtr]
+    set first [pointer $space $proc tcl::Proc firstLocalPtr]
+    dict map {address local} [chain $space $first tcl::CompiledLocal nextPtr] {
+        set name [member $space $address tcl::CompiledLocal name]
+        dict replace $local name [memview::read $space $name string]
     }
-    return $locals
 }
 
 # The `store`, `storeSize`, `details` and `children` of a Proc.

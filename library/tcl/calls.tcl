@@ -13,20 +13,6 @@ namespace eval ::memview::tcl {
     variable chainIsDestructor 0x10
 }
 
-# The tcl::CallFrame at an address and those of its callers, by address.
-proc ::memview::tcl::callFrames {space address} {
-    set frames {}
-    while {$address != 0} {
-        if {[dict exists $frames $address]} {
-            damaged "call frame" $address
-        }
-        set frame [memview::read $space $address tcl::CallFrame]
-        dict set frames $address $frame
-        set address [dict get $frame callerPtr]
-    }
-    return $frames
-}
-
 # The addresses of the words of a call, as in [info level].
 proc ::memview::tcl::callWords {space frame limit} {
     set count [checkedCount [dict get $frame objc] "call frame" [dict get $frame objv]]

@@ -179,12 +179,17 @@ oo::define ::memview::tcl::System {
         }
     }
 
-    # A Tcl_Obj that C's types point out may be a new one, which nothing holds yet.
+    # A Tcl_Obj that C's types point out may be a new one, which nothing holds yet. A pointer to
+    # one stays C's unless it leads to a value, since it may be null or not yet set.
     method claim {reference typeNames} {
-        if {![dict exists $reference address]
-                || ("Tcl_Obj" ni $typeNames && "struct Tcl_Obj" ni $typeNames) || ![my supported]} {
+        set matches [lsearch -all -inline -regexp $typeNames {^(const |struct )*Tcl_Obj( \*)?$}]
+        if {![llength $matches] || ![dict exists $reference address] || ![my supported]} {
             return
         }
-        dict create address [dict get $reference address]
+        set address [dict get $reference address]
+        if {![string match {*\*} [lindex $matches 0]]} {
+            return [dict create address $address]
+        }
+        my recognize [memview::read [my space] $address word]
     }
 }

@@ -42,6 +42,20 @@ proc ::memview::tcl::text {space address length} {
     encoding convertfrom utf-8 [memview::read $space $address bytes $length]
 }
 
+# The structs of a linked list, by address.
+proc ::memview::tcl::chain {space address type link} {
+    set nodes {}
+    while {$address != 0} {
+        if {[dict exists $nodes $address]} {
+            damaged $type $address
+        }
+        set node [memview::read $space $address $type]
+        dict set nodes $address $node
+        set address [dict get $node $link]
+    }
+    return $nodes
+}
+
 # A struct of a type with `buckets` and `numBuckets`. Such a table grows fourfold.
 proc ::memview::tcl::CheckedTable {space address type} {
     set table [memview::read $space $address $type]
@@ -50,19 +64,6 @@ proc ::memview::tcl::CheckedTable {space address type} {
         damaged "hash table" $address
     }
     return $table
-}
-
-# Adds a bucket's entries to a dict of them by address.
-proc ::memview::tcl::AddChain {space address entryType entriesName} {
-    upvar 1 $entriesName entries
-    while {$address != 0} {
-        if {[dict exists $entries $address]} {
-            damaged "hash entry" $address
-        }
-        set entry [memview::read $space $address $entryType]
-        dict set entries $address $entry
-        set address [dict get $entry nextPtr]
-    }
 }
 
 # Buckets are read in batches, so that the first few entries of a big table cost little.
@@ -74,8 +75,14 @@ proc ::memview::tcl::TableEntries {space table entryType limit} {
     for {set first 0} {$first < $count} {incr first $batch} {
         set start [expr {[dict get $table buckets] + $first * $wordSize}]
         foreach head [memview::read $space $start word $batch] {
-            if {$head != 0} {
-                AddChain $space $head $entryType entries
+            if {$head == 0} {
+                continue
+            }
+            dict for {address entry} [chain $space $head $entryType nextPtr] {
+                if {[dict exists $entries $address]} {
+                    damaged $entryType $address
+                }
+                dict set entries $address $entry
             }
             if {$limit > 0 && [dict size $entries] >= $limit} {
                 return [lrange $entries 0 [expr {2 * $limit - 1}]]
@@ -103,9 +110,7 @@ proc ::memview::tcl::entryName {space entry} {
 
 proc ::memview::tcl::BucketEntries {space table index} {
     set slot [expr {[dict get $table buckets] + $index * [sizeOf $space word]}]
-    set entries {}
-    AddChain $space [memview::read $space $slot word] tcl::HashEntry entries
-    return $entries
+    chain $space [memview::read $space $slot word] tcl::HashEntry nextPtr
 }
 
 # The entries among which a table of strings, or of variables, would keep a name.
