@@ -46,7 +46,8 @@ oo::define ::memview::sbcl::Lisp {
             foreach symbol [my PackageSymbols [my Packages]] {
                 set words [memview::read $Target [expr {$symbol - $OtherTag}] word 3]
                 set value [lindex $words $index]
-                if {($value & $InstanceTag) == $InstanceTag && $value != $Nil && $value != $symbol} {
+                if {($value & $InstanceTag) == $InstanceTag
+                        && $value != $Nil && $value != $symbol} {
                     lappend valued $symbol
                 }
                 if {$hasSlot ? [my TlsOffset $symbol] : [lindex $words 0] >> 32} {
