@@ -28,7 +28,7 @@ typedef struct {
 
 static const Number schemeNumbers[] = {
     SCHEME(pointerBits, UINT8_MAX), SCHEME(addressMask, UINT64_MAX), SCHEME(consTag, UINT8_MAX),
-    SCHEME(fixnumShift, MAX_SHIFT), SCHEME(forwarding, 1),
+    SCHEME(fixnumShift, MAX_SHIFT), SCHEME(forwarding, 1),           SCHEME(null, UINT64_MAX),
 };
 
 static const Number ruleNumbers[] = {

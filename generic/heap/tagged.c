@@ -353,6 +353,7 @@ EmitEdges(MvGraph *graphPtr, const MvNodeType *typePtr, MvNode node, MvEdgeSink 
         if (role == MV_WORD_RAW) {
             MvEmitWords(sinkPtr, slot, taggedPtr->wordSize);
         } else if ((role == MV_WORD_ADDRESS || IsPointer(taggedPtr, word)) &&
+                   word != taggedPtr->scheme.null &&
                    MvOfferEdge(sinkPtr, Follow(taggedPtr, graphPtr, word),
                                isWeak || role == MV_WORD_WEAK ? MV_EDGE_WEAK : 0)) {
             NameWord(sinkPtr, shapePtr, i);

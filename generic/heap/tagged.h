@@ -59,6 +59,7 @@ typedef struct {
     uint64_t pointerBits; /* Every pointer has these set. */
     uint64_t addressMask; /* The bits of a word that can be part of a pointer. */
     uint64_t consTag, fixnumShift;
+    uint64_t null;       /* A pointer that is too common to be worth looking up. */
     uint64_t forwarding; /* Not 0 if an object may have been replaced by a mark and its copy. */
     const MvShape *consPtr;
     MvHeaderRule rules[MV_HEADER_TAGS];

@@ -23,7 +23,7 @@ oo::define ::memview::sbcl::Lisp {
             dict set rules $widetag [dict merge $rule [my WalkRule $Widetags($widetag) $rule]]
         }
         dict create pointerBits $InstanceTag addressMask $Learnt(nameMask) consTag $ListTag \
-            fixnumShift $FixnumShift forwarding $Collecting rules $rules \
+            fixnumShift $FixnumShift null $Nil forwarding $Collecting rules $rules \
             cons [list [my NodeType CONS $ListTag] object car object cdr data {}] \
             roots [my StackType] rooted [if {$job ne "census"} {my RootedCells}] \
             layouts [list [namespace which my] LayoutShape $job]
