@@ -1,0 +1,196 @@
+/*
+ * The words of a type that hold pointers.
+ */
+#include "roots/roots.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum {
+    KNOWN = 1,
+    POINTERS = 2,
+    INTEGERS = 4
+};
+
+/* What each type holds, by its id. */
+typedef MV_ARRAY(unsigned char) Holdings;
+
+typedef struct {
+    MvSpace *spacePtr;
+    uint64_t size;
+    MvSlotProc *proc;
+    void *data;
+} Walk;
+
+static void
+FreeHoldings(void *statePtr)
+{
+    free(((Holdings *)statePtr)->items);
+}
+
+static bool
+PointsToCode(MvType *pointerPtr)
+{
+    MvType *targetPtr = pointerPtr->targetPtr;
+
+    /* Without resolving it, which would load every struct that is pointed to. */
+    for (int depth = 0; targetPtr != NULL && depth < MV_MAX_TYPE_DEPTH; depth++) {
+        if (targetPtr->kind != MV_TYPE_TYPEDEF && targetPtr->kind != MV_TYPE_QUALIFIED) {
+            return targetPtr->kind == MV_TYPE_FUNCTION;
+        }
+        targetPtr = targetPtr->targetPtr;
+    }
+    return false;
+}
+
+static unsigned
+Holding(MvSpace *spacePtr, MvType *typePtr, int depth)
+{
+    static const MvStateKey key = {sizeof(Holdings), FreeHoldings};
+    Holdings *holdingsPtr = MvSpaceState(spacePtr, &key);
+
+    typePtr = depth < MV_MAX_TYPE_DEPTH ? MvResolveType(typePtr, NULL) : NULL;
+    while (holdingsPtr != NULL && typePtr != NULL && holdingsPtr->count <= typePtr->id) {
+        typePtr = MvAppend(holdingsPtr, 0) ? typePtr : NULL;
+    }
+    if (holdingsPtr == NULL || typePtr == NULL) {
+        return 0;
+    }
+    unsigned holding = holdingsPtr->items[typePtr->id];
+    if (holding & KNOWN) {
+        return holding;
+    }
+    holdingsPtr->items[typePtr->id] = holding = KNOWN; /* A damaged type may contain itself. */
+    if (typePtr->kind == MV_TYPE_POINTER && !PointsToCode(typePtr)) {
+        holding |= POINTERS;
+    } else if (typePtr->kind == MV_TYPE_INTEGER && typePtr->size == spacePtr->wordSize) {
+        holding |= INTEGERS;
+    } else if (typePtr->kind == MV_TYPE_ARRAY) {
+        holding |= Holding(spacePtr, typePtr->targetPtr, depth + 1);
+    } else if (typePtr->kind == MV_TYPE_STRUCT || typePtr->kind == MV_TYPE_UNION) {
+        for (size_t i = 0; i < typePtr->memberCount; i++) {
+            holding |= Holding(spacePtr, typePtr->members[i].typePtr, depth + 1);
+        }
+    }
+    holdingsPtr->items[typePtr->id] = (unsigned char)holding;
+    return holding;
+}
+
+bool
+MvHoldsPointers(MvSpace *spacePtr, MvType *typePtr)
+{
+    return Holding(spacePtr, typePtr, 0) & POINTERS;
+}
+
+static MvSlotKind
+ScalarKind(const MvType *typePtr)
+{
+    if (typePtr->kind != MV_TYPE_POINTER) {
+        return MV_SLOT_INTEGER;
+    }
+    const MvType *targetPtr = MvResolveType(typePtr->targetPtr, NULL);
+
+    return targetPtr != NULL && targetPtr->size > 0 ? MV_SLOT_TYPED : MV_SLOT_OPAQUE;
+}
+
+static bool Visit(const Walk *walkPtr, MvType *declaredPtr, uint64_t offset, int depth);
+
+static bool
+VisitElements(const Walk *walkPtr, const MvType *typePtr, uint64_t offset, int depth)
+{
+    const MvType *elementPtr = MvResolveType(typePtr->targetPtr, NULL);
+    bool ok = true;
+
+    for (uint64_t i = 0; ok && elementPtr != NULL && elementPtr->size > 0 &&
+                         (i < typePtr->count || typePtr->isUnbounded) && offset < walkPtr->size;
+         i++, offset += elementPtr->size) {
+        ok = Visit(walkPtr, typePtr->targetPtr, offset, depth + 1);
+    }
+    return ok;
+}
+
+static bool
+Visit(const Walk *walkPtr, MvType *declaredPtr, uint64_t offset, int depth)
+{
+    uint64_t wordSize = walkPtr->spacePtr->wordSize;
+    bool ok = true;
+
+    if (offset >= walkPtr->size || walkPtr->size - offset < wordSize || depth > MV_MAX_TYPE_DEPTH ||
+        !(Holding(walkPtr->spacePtr, declaredPtr, 0) & (POINTERS | INTEGERS))) {
+        return true;
+    }
+    const MvType *typePtr = MvResolveType(declaredPtr, NULL);
+
+    switch (typePtr->kind) {
+    case MV_TYPE_ARRAY:
+        return VisitElements(walkPtr, typePtr, offset, depth);
+    case MV_TYPE_STRUCT:
+        for (size_t i = 0; ok && i < typePtr->memberCount; i++) {
+            const MvMember *memberPtr = &typePtr->members[i];
+
+            ok = memberPtr->bitSize != 0 ||
+                 Visit(walkPtr, memberPtr->typePtr, offset + memberPtr->offset, depth + 1);
+        }
+        return ok;
+    case MV_TYPE_UNION:
+        for (uint64_t end = wordSize; ok && end <= typePtr->size && end <= walkPtr->size - offset;
+             end += wordSize) {
+            ok = walkPtr->proc(walkPtr->data,
+                               &(MvSlot){MV_SLOT_UNION, offset + end - wordSize, declaredPtr});
+        }
+        return ok;
+    default:
+        return walkPtr->proc(walkPtr->data, &(MvSlot){ScalarKind(typePtr), offset, declaredPtr});
+    }
+}
+
+bool
+MvEachSlot(MvSpace *spacePtr, MvType *typePtr, uint64_t size, MvSlotProc *proc, void *data)
+{
+    return Visit(&(Walk){spacePtr, size, proc, data}, typePtr, 0, 0);
+}
+
+/* The last member that starts at or before an offset. */
+static const MvMember *
+MemberAt(const MvType *typePtr, uint64_t offset)
+{
+    const MvMember *foundPtr = NULL;
+
+    for (size_t i = 0; i < typePtr->memberCount; i++) {
+        const MvMember *memberPtr = &typePtr->members[i];
+
+        if (memberPtr->offset <= offset &&
+            (foundPtr == NULL || memberPtr->offset >= foundPtr->offset)) {
+            foundPtr = memberPtr;
+        }
+    }
+    return foundPtr;
+}
+
+void
+MvSlotPath(MvType *typePtr, uint64_t offset, char *buffer, size_t size)
+{
+    buffer[0] = '\0';
+    for (int depth = 0; depth < MV_MAX_TYPE_DEPTH; depth++) {
+        const MvType *outerPtr = MvResolveType(typePtr, NULL);
+        MvTypeKind kind = outerPtr == NULL ? MV_TYPE_VOID : outerPtr->kind;
+        const MvMember *memberPtr = kind == MV_TYPE_STRUCT ? MemberAt(outerPtr, offset) : NULL;
+        MvType *elementPtr =
+            kind == MV_TYPE_ARRAY ? MvResolveType(outerPtr->targetPtr, NULL) : NULL;
+        size_t used = strlen(buffer);
+
+        if (memberPtr != NULL) {
+            if (memberPtr->name != NULL) {
+                snprintf(buffer + used, size - used, ".%s", memberPtr->name);
+            }
+            offset -= memberPtr->offset;
+            typePtr = memberPtr->typePtr;
+        } else if (elementPtr != NULL && elementPtr->size > 0) {
+            snprintf(buffer + used, size - used, "[%" PRIu64 "]", offset / elementPtr->size);
+            offset %= elementPtr->size;
+            typePtr = elementPtr;
+        } else {
+            return;
+        }
+    }
+}

@@ -1,0 +1,166 @@
+/*
+ * Which variables hold pointers: those of a module, and those in scope at each pc.
+ */
+#include "roots/roots.h"
+
+#include <stdlib.h>
+
+/* Lists of variables, by module and address. Address 0 stands for the module's static ones. */
+typedef struct {
+    uint64_t module, address;
+} Key;
+
+typedef struct {
+    MvSpace *spacePtr;
+    MvVariables *variablesPtr;
+    bool wantStatic, failed;
+} Gatherer;
+
+static void
+FreeList(void *listPtr)
+{
+    free(((MvVariables *)listPtr)->items);
+    free(listPtr);
+}
+
+static void
+FreeLists(void *statePtr)
+{
+    MvMapClear(statePtr, FreeList);
+}
+
+bool
+MvHasOwnTypes(MvModule *modulePtr)
+{
+    return modulePtr != NULL && (modulePtr->isProgram || modulePtr->isAdded ||
+                                 MvModuleDebugImage(modulePtr) == MvModuleImage(modulePtr, NULL));
+}
+
+static bool
+Gather(void *data, MvDie *diePtr)
+{
+    Gatherer *gathererPtr = data;
+
+    if (MvIsStatic(diePtr) != gathererPtr->wantStatic) {
+        return false;
+    }
+    MvType *typePtr = MvTypeOf(diePtr, NULL);
+    MvDie *functionPtr = MvScopeFunction(diePtr->parentPtr);
+    const char *name = MvDieName(diePtr);
+
+    if (typePtr != NULL && name != NULL && MvHoldsPointers(gathererPtr->spacePtr, typePtr)) {
+        MvVariable variable = {diePtr, typePtr, name,
+                               functionPtr == NULL ? NULL : MvFunctionName(functionPtr)};
+
+        gathererPtr->failed |= !MvAppend(gathererPtr->variablesPtr, variable);
+    }
+    return gathererPtr->failed;
+}
+
+/* A static variable may be declared at the top, in a namespace, or in any block of a function. */
+static void
+GatherStatics(Gatherer *gathererPtr, MvDie *parentPtr, int depth)
+{
+    size_t count;
+    MvDie *children = MvDieChildren(parentPtr, &count);
+
+    for (size_t i = 0; i < count && depth < MV_MAX_DIE_DEPTH; i++) {
+        MvDie *diePtr = &children[i];
+
+        if (diePtr->isDeclaration) {
+            continue;
+        }
+        if (diePtr->tag == DW_TAG_variable && MvOwnAttribute(diePtr, DW_AT_location) != NULL) {
+            Gather(gathererPtr, diePtr);
+        } else if (diePtr->tag == DW_TAG_subprogram || diePtr->tag == DW_TAG_lexical_block ||
+                   diePtr->tag == DW_TAG_namespace) {
+            GatherStatics(gathererPtr, diePtr, depth + 1);
+        }
+    }
+}
+
+static void
+GatherAt(Gatherer *gathererPtr, MvModule *modulePtr, MvAddress address)
+{
+    MvDwarf *dwarfPtr = MvHasOwnTypes(modulePtr) ? MvModuleDwarf(modulePtr) : NULL;
+
+    if (dwarfPtr == NULL) {
+        return;
+    }
+    if (gathererPtr->wantStatic) {
+        for (size_t i = 0; i < dwarfPtr->units.count; i++) {
+            GatherStatics(gathererPtr, MvUnitRoot(dwarfPtr->units.items[i]), 0);
+        }
+        return;
+    }
+    for (MvDie *scopePtr = MvScopeAt(modulePtr, address); scopePtr != NULL;
+         scopePtr = MvScopeCaller(scopePtr)) {
+        MvAnyVariable(scopePtr, Gather, gathererPtr);
+    }
+}
+
+static const MvVariables *
+VariablesAt(MvSpace *spacePtr, MvModule *modulePtr, MvAddress address)
+{
+    static const MvStateKey stateKey = {sizeof(MvMap), FreeLists};
+    MvMap *listsPtr = MvSpaceState(spacePtr, &stateKey);
+    Key key = {(uintptr_t)modulePtr, address};
+    MvVariables *variablesPtr = listsPtr == NULL ? NULL : MvMapGet(listsPtr, &key, sizeof key);
+
+    if (listsPtr == NULL || variablesPtr != NULL) {
+        return variablesPtr;
+    }
+    Gatherer gatherer = {spacePtr, calloc(1, sizeof(MvVariables)), .wantStatic = address == 0};
+    if (gatherer.variablesPtr == NULL) {
+        return NULL;
+    }
+    GatherAt(&gatherer, modulePtr, address);
+    if (gatherer.failed || !MvMapPut(listsPtr, &key, sizeof key, gatherer.variablesPtr)) {
+        FreeList(gatherer.variablesPtr);
+        return NULL;
+    }
+    return gatherer.variablesPtr;
+}
+
+const MvVariables *
+MvStaticVariables(MvModule *modulePtr)
+{
+    return VariablesAt(modulePtr->spacePtr, modulePtr, 0);
+}
+
+const MvVariables *
+MvFrameVariables(const MvFrame *framePtr)
+{
+    return VariablesAt(framePtr->spacePtr, framePtr->modulePtr, MvFrameAddress(framePtr));
+}
+
+/*
+ * gcc records its options, of which the last -O counts. clang records none, but describes a
+ * function's calls only when it has optimised it.
+ */
+bool
+MvIsUnoptimised(const MvFrame *framePtr)
+{
+    MvDie *functionPtr =
+        MvHasOwnTypes(framePtr->modulePtr)
+            ? MvScopeFunction(MvScopeAt(framePtr->modulePtr, MvFrameAddress(framePtr)))
+            : NULL;
+    const char *producer =
+        functionPtr == NULL ? NULL : MvDieString(MvUnitRoot(functionPtr->unitPtr), DW_AT_producer);
+    const char *level = " -O0";
+
+    while (functionPtr != NULL && functionPtr->tag != DW_TAG_subprogram) {
+        functionPtr = MvScopeFunction(MvScopeCaller(functionPtr));
+    }
+    if (producer == NULL || functionPtr == NULL) {
+        return false;
+    }
+    if (strstr(producer, "clang") != NULL) {
+        return MvOwnAttribute(functionPtr, DW_AT_call_all_calls) == NULL &&
+               MvOwnAttribute(functionPtr, DW_AT_GNU_all_call_sites) == NULL;
+    }
+    for (const char *next = producer; (next = strstr(next, " -O")) != NULL; next++) {
+        level = next;
+    }
+    return strstr(producer, " -g") != NULL && strncmp(level, " -O0", strlen(" -O0")) == 0;
+}
