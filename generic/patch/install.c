@@ -22,6 +22,7 @@ typedef struct {
     MvInjector injector;
     MvChange *changePtr;
     MvAddress low, high; /* Around all the old code. */
+    bool isBusy;         /* The thread at hand may have a frame in it. */
     bool tryLater;
 } Job;
 
@@ -82,13 +83,13 @@ EditAround(const MvChange *changePtr, MvAddress pc)
 static void
 NotePossiblePc(Job *jobPtr, MvAddress pc)
 {
-    MvChange *changePtr = jobPtr->changePtr;
+    const MvChange *changePtr = jobPtr->changePtr;
 
     for (size_t i = 0; i < changePtr->oldCode.count; i++) {
         const MvOldCode *codePtr = &changePtr->oldCode.items[i];
 
         if (pc > codePtr->start && pc < codePtr->end) {
-            changePtr->mayRunOldCode = true;
+            jobPtr->isBusy = true;
             jobPtr->tryLater |= codePtr->mustBeIdle;
         }
     }
@@ -118,18 +119,23 @@ ScanStack(Job *jobPtr, MvAddress sp)
             return;
         }
     }
-    jobPtr->changePtr->mayRunOldCode = true;
+    jobPtr->isBusy = true;
 }
 
 static bool
 ClearThread(Job *jobPtr, const MvThread *threadPtr, MvError *errorPtr)
 {
     MvAddress pc = threadPtr->registers.values[mvX86_64.pc];
-    const MvEdit *editPtr = EditAround(jobPtr->changePtr, pc);
+    MvChange *changePtr = jobPtr->changePtr;
+    const MvEdit *editPtr = EditAround(changePtr, pc);
 
+    jobPtr->isBusy = false;
     NotePossiblePc(jobPtr, pc);
-    if (jobPtr->changePtr->oldCode.count > 0) {
+    if (changePtr->oldCode.count > 0) {
         ScanStack(jobPtr, threadPtr->registers.values[mvX86_64.sp] / 8 * 8);
+    }
+    if (jobPtr->isBusy && changePtr->busyCount < MV_MAX_BUSY_THREADS) {
+        changePtr->busyThreads[changePtr->busyCount++] = threadPtr->id;
     }
     if (jobPtr->tryLater) {
         return MvFail(errorPtr, MV_REFUSED,
@@ -218,7 +224,8 @@ MvInstallChange(MvProcess *processPtr, MvChange *changePtr, MvError *errorPtr)
         }
         uint64_t start = Microseconds();
 
-        job.tryLater = changePtr->mayRunOldCode = false;
+        job.tryLater = false;
+        changePtr->busyCount = 0;
         ok = MvProcessIsolate(processPtr, Install, &job, errorPtr);
         changePtr->stoppedMicroseconds = Microseconds() - start;
     }

@@ -6,6 +6,8 @@
 
 #include "space/space.h"
 
+#define MV_MAX_BUSY_THREADS 256
+
 /* New memory, and what it starts with. */
 typedef struct {
     MvRegion region;
@@ -32,7 +34,8 @@ typedef struct {
     MV_ARRAY(MvOldCode) oldCode;
 
     /* Results. */
-    bool mayRunOldCode; /* If false, no thread has a frame in old code. */
+    int64_t busyThreads[MV_MAX_BUSY_THREADS]; /* The first that may have a frame in old code. */
+    size_t busyCount;
     uint64_t stoppedMicroseconds;
 } MvChange;
 

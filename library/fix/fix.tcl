@@ -8,6 +8,9 @@
 #   symbols       By index, where references to a function or an undefined symbol must go.
 #   sections      By index, the old storage that stands for a section.
 #   warnings      What will not take effect as the programmer might expect.
+#
+# A proc that runs for each function or variable changes the fix by name, and returns nothing: as
+# the interpreter's result the dict would be shared, and so copied by the next change.
 
 ::memview::core::require core/command core/spaces core/text
 
@@ -16,7 +19,7 @@ namespace eval ::memview::fix {
 }
 
 ::memview::core::require fix/unit fix/outline fix/flags fix/compile fix/types fix/symbols \
-    fix/functions fix/variables fix/values fix/history fix/install
+    fix/functions fix/variables fix/values fix/history fix/install fix/running
 
 proc ::memview::fix::Refuse {reason} {
     throw {MEMVIEW REFUSED} [escape $reason]

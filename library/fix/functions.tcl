@@ -54,7 +54,6 @@ proc ::memview::fix::KeepsCallers {fixName symbol} {
 }
 
 proc ::memview::fix::LoopsIntoEntry {space site end} {
-    variable jumpSize
     foreach row [memview::disassemble $space $site [expr {$end - $site}]] {
         if {[dict exists $row target] && [dict get $row target] - $site in {1 2 3 4}} {
             return 1
@@ -91,7 +90,8 @@ proc ::memview::fix::FindSite {fix name} {
     }]
 }
 
-proc ::memview::fix::Redirect {fix index name} {
+proc ::memview::fix::Redirect {fixName index name} {
+    upvar 1 $fixName fix
     set function [dict get $fix old functions $name]
     set binding [Binding [dict get $function address]]
     if {[dict get [Signature [dict get $fix old] $name] external]} {
@@ -101,22 +101,26 @@ proc ::memview::fix::Redirect {fix index name} {
     lassign [FindSite $fix $name] site fragile
     set end [expr {[dict get $function address] + [dict get $function size]}]
     dict set fix jumps $name [dict create symbol $index site $site end $end fragile $fragile]
+    return
 }
 
 # A function with no old code in this unit, which another file may define all the same.
-proc ::memview::fix::AddFunction {fix index symbol} {
+proc ::memview::fix::AddFunction {fixName index symbol} {
+    upvar 1 $fixName fix
     set name [dict get $symbol name]
     if {[dict get $symbol binding] ne "local" && [dict exists $fix resolved names $name size]} {
         if {[dict get $symbol binding] ne "weak"} {
             Refuse "another file of the module already defines $name: rename it, or make it static"
         }
         Warn fix "the weak function $name is not used, since another file defines it"
-        return [dict set fix symbols $index [AsModuleSees $fix $name {}]]
+        dict set fix symbols $index [AsModuleSees $fix $name {}]
+        return
     }
     if {![dict exists $fix old signatures $name]} {
         dict lappend fix added $name
     }
     dict set fix fresh $name $index
+    return
 }
 
 # Two names for one piece of old code can have only one new piece.
@@ -142,7 +146,7 @@ proc ::memview::fix::SpareBusyLoops {fix} {
             lappend ranges $name [dict get $jump site] [dict get $jump end]
         }
     }
-    foreach row [FramesWithin [dict get $fix space] $ranges] {
+    foreach row [FramesWithin [dict get $fix space] $ranges all] {
         set name [dict get $row range]
         if {[dict exists $fix jumps $name]} {
             dict unset fix jumps $name
@@ -185,9 +189,9 @@ proc ::memview::fix::MatchFunctions {fix} {
         }
         incr shared [dict exists $fix old functions $name]
         if {![dict exists $fix old functions $name]} {
-            set fix [AddFunction $fix $index $symbol]
+            AddFunction fix $index $symbol
         } elseif {[KeepsCallers fix $symbol]} {
-            set fix [Redirect $fix $index $name]
+            Redirect fix $index $name
         } else {
             dict set fix fresh $name $index
         }

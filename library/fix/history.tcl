@@ -19,7 +19,7 @@ proc ::memview::fix::AreSound {notes} {
             return 0
         }
     }
-    regexp {^(\d+ ([0-9a-f]{2})+ ([0-9a-f]{2})+( |$))*$} [dict get $notes edits]
+    string is xdigit [join [dict get $notes edits] {}]
 }
 
 proc ::memview::fix::ReadNotes {space row} {

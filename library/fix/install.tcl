@@ -48,9 +48,8 @@ proc ::memview::fix::RoomNeeded {fix} {
             incr size -[dict get $section size]
         }
     }
-    set outlines [Changes [dict get $fix built] [dict get $fix old]]
-    lappend outlines [Changes [dict get $fix built] [dict get $fix new]]
-    PageUp [expr {$size + 4 * [string length $outlines] + 0x4000}]
+    set notes [expr {[string length [dict get $fix latest]] + [string length [dict get $fix new]]}]
+    PageUp [expr {$size + 2 * $notes + 0x4000}]
 }
 
 proc ::memview::fix::NewAddress {linked symbol} {
@@ -163,51 +162,6 @@ proc ::memview::fix::Install {fix} {
         [dict get $fix sections] [dict get $fix symbols] [UnwinderCalls $fix]]
     set edits [Edits $fix $linked]
     set mappings [Mappings $linked [Notes $fix $linked $edits]]
-    dict merge $fix [memview::engine::change $space $mappings $edits [OldCode $fix]]
-}
-
-# Rows {thread function range} for the frames within any of the ranges {label start end ...}.
-proc ::memview::fix::FramesWithin {space ranges} {
-    if {![llength $ranges]} {
-        return
-    }
-    set rows {}
-    foreach thread [memview::stack $space -lang c -format dict] {
-        foreach frame [dict get $thread frames] {
-            set pc [dict get $frame pc]
-            foreach {label start end} $ranges {
-                if {$pc > $start && $pc < $end} {
-                    dict set rows [dict create thread [dict get $thread thread] \
-                        function [dict get $frame function] range $label] {}
-                }
-            }
-        }
-    }
-    dict keys $rows
-}
-
-# The stop has shown whether any stack might hold old code. Only then are they unwound.
-proc ::memview::fix::NoteRunning {fix} {
-    set ranges {}
-    if {[dict get $fix busy]} {
-        foreach {start end mustBeIdle} [OldCode $fix] {
-            lappend ranges old $start $end
-        }
-    }
-    try {
-        set rows [FramesWithin [dict get $fix space] $ranges]
-    } trap MEMVIEW message {
-        set rows {}
-        Warn fix "frames may still be running old code, but the stacks cannot be read: $message"
-    }
-    set threads {}
-    dict set fix running [lmap row $rows {
-        dict lappend threads [dict get $row function] [dict get $row thread]
-        dict remove $row range
-    }]
-    dict for {function ids} $threads {
-        set where [expr {[llength $ids] > 1 ? [plural [llength $ids] thread] : "thread $ids"}]
-        Warn fix "$function is running in $where, and finishes in its old code"
-    }
-    return $fix
+    dict set fix oldCode [OldCode $fix]
+    dict merge $fix [memview::engine::change $space $mappings $edits [dict get $fix oldCode]]
 }

@@ -161,7 +161,8 @@ proc ::memview::fix::ChangesInPlace {fix name symbol} {
     }
 }
 
-proc ::memview::fix::MoveConstant {fix name} {
+proc ::memview::fix::MoveConstant {fixName name} {
+    upvar 1 $fixName fix
     set symbol [lindex [dict get $fix homes $name] 0]
     if {[FillsSection $fix $symbol]} {
         dict unset fix sections [dict get $symbol section]
@@ -169,7 +170,7 @@ proc ::memview::fix::MoveConstant {fix name} {
     }
     dict lappend fix placed $name
     if {[HoldsLabels $fix $symbol]} {
-        return $fix
+        return
     }
     set type [dict get $fix new variables $name type]
     if {[regexp {\]$|^(struct|union) [^*]*$} $type] && ![regexp {^char \[\d+\]$} $type]} {
@@ -188,12 +189,12 @@ proc ::memview::fix::BindConstants {fixName} {
         set new [dict get $fix new variables $name]
         set symbol [lindex [dict get $fix homes $name] 0]
         if {[dict get $old type] ne [dict get $new type] || [Sizes $old] ne [Sizes $new]} {
-            set fix [MoveConstant $fix $name]
+            MoveConstant fix $name
             continue
         }
         set binding [OldBinding $fix $name [lindex [dict get $old pieces] 0]]
         if {[FillsSection $fix $symbol]} {
-            set fix [BindSection $fix $symbol $binding]
+            BindSection fix $symbol $binding
         }
         dict set candidates $name [lindex $binding 0]
     }
@@ -218,7 +219,7 @@ proc ::memview::fix::MatchConstants {fix} {
                 dict lappend fix rewritten [dict get $symbol section]
                 dict lappend fix edited $name
             } else {
-                set fix [MoveConstant $fix $name]
+                MoveConstant fix $name
             }
         }
     }

@@ -56,7 +56,8 @@ proc ::memview::fix::OldBinding {fix name piece} {
     expr {[dict get $variable external] ? [AsModuleSees $fix $name $binding] : $binding}
 }
 
-proc ::memview::fix::BindSection {fix symbol binding} {
+proc ::memview::fix::BindSection {fixName symbol binding} {
+    upvar 1 $fixName fix
     set section [dict get $symbol section]
     lset binding 0 [expr {[lindex $binding 0] - [dict get $symbol offset]}]
     if {[dict exists $fix sections $section] && [dict get $fix sections $section] ne $binding} {
@@ -64,6 +65,7 @@ proc ::memview::fix::BindSection {fix symbol binding} {
     }
     dict set fix sections $section $binding
     dict set fix bound [dict get $symbol name] {}
+    return
 }
 
 proc ::memview::fix::RefuseSharedSection {fix symbol} {
@@ -100,7 +102,8 @@ proc ::memview::fix::RefuseOptimised {name} {
         the old and the new code (dropped, split or resized); rename it to start a new variable"
 }
 
-proc ::memview::fix::KeepVariable {fix name} {
+proc ::memview::fix::KeepVariable {fixName name} {
+    upvar 1 $fixName fix
     set old [dict get $fix old variables $name]
     set symbols [dict get $fix homes $name]
     CheckSameStorage $name $old [dict get $fix new variables $name]
@@ -111,20 +114,22 @@ proc ::memview::fix::KeepVariable {fix name} {
         if {[HoldsLabels $fix $symbol]} {
             Refuse "$name holds addresses of labels in the old code: make it const"
         }
-        set fix [BindSection $fix $symbol [OldBinding $fix $name $piece]]
+        BindSection fix $symbol [OldBinding $fix $name $piece]
     }
     dict lappend fix kept $name
+    return
 }
 
 # A variable with no old storage in this unit. One that another file defines too is common or weak.
-proc ::memview::fix::AddVariable {fix name} {
+proc ::memview::fix::AddVariable {fixName name} {
+    upvar 1 $fixName fix
     set symbol [lindex [dict get $fix homes $name] 0]
     if {[dict get $symbol binding] ne "local" && [dict exists $fix resolved names $name size]} {
         if {[dict get $fix resolved names $name size] != [dict get $symbol size]} {
             Refuse "another file of the module defines $name with another size: rename it"
         }
         Warn fix "another file defines $name too, and its storage and value are used"
-        return [BindSection $fix $symbol [AsModuleSees $fix $name {}]]
+        return [BindSection fix $symbol [AsModuleSees $fix $name {}]]
     }
     if {[dict get $fix new variables $name threadlocal]} {
         Refuse "$name is a new thread-local, and the running threads have no room for it: use\
@@ -134,36 +139,42 @@ proc ::memview::fix::AddVariable {fix name} {
         dict lappend fix added $name
     }
     dict lappend fix placed $name
+    return
 }
 
-proc ::memview::fix::MatchVariable {fix name} {
+proc ::memview::fix::MatchVariable {fixName name} {
+    upvar 1 $fixName fix
     set symbol [lindex [dict get $fix homes $name] 0]
     if {![dict exists $fix old variables $name]} {
-        return [expr {$symbol eq {} ? $fix : [AddVariable $fix $name]}]
+        if {$symbol ne {}} {
+            AddVariable fix $name
+        }
+        return
     }
     set old [dict get $fix old variables $name]
     if {[WasWritable $fix $old]} {
-        return [KeepVariable $fix $name]
+        return [KeepVariable fix $name]
     }
     if {$symbol eq {}} {
-        return $fix
+        return
     }
     set wasStored [llength [dict get $old pieces]]
     if {$wasStored && [dict get $old external]} {
         CheckSameStorage $name $old [dict get $fix new variables $name]
     }
     if {$wasStored && [dict get $old threadlocal]} {
-        return [KeepVariable $fix $name]
+        return [KeepVariable fix $name]
     }
     if {$wasStored && ![IsWritable $fix $symbol]} {
-        return [dict lappend fix constants $name]
+        dict lappend fix constants $name
+        return
     }
     # What the old code wrote to a variable that it never read is lost.
     if {!$wasStored && [IsWritable $fix $symbol] && ![dict get $old constant]
             && [dict get $fix level] ne "-O0"} {
         RefuseOptimised $name
     }
-    AddVariable $fix $name
+    AddVariable fix $name
 }
 
 # Writable data with no name, such as a compound literal, is new only if just new variables lead
@@ -203,7 +214,7 @@ proc ::memview::fix::MatchVariables {fix} {
     set fix [dict replace [LocateVariables $fix] sections {} kept {} placed {} constants {} \
         regions [memview::engine::regions [dict get $fix space]]]
     foreach name [dict keys [dict get $fix new variables]] {
-        set fix [MatchVariable $fix $name]
+        MatchVariable fix $name
     }
     CheckBoundWhole $fix
     set fix [WarnOfInitialisers [MatchConstants $fix]]

@@ -298,8 +298,12 @@ ChangeCmd(MvCall *callPtr)
         return MvRaise(callPtr);
     }
     Tcl_Obj *resultObj = Tcl_NewDictObj();
+    Tcl_Obj *busyObj = Tcl_NewObj();
 
-    MvPut(resultObj, "busy", Tcl_NewBooleanObj(change.mayRunOldCode));
+    for (size_t i = 0; i < change.busyCount; i++) {
+        Tcl_ListObjAppendElement(NULL, busyObj, Tcl_NewWideIntObj(change.busyThreads[i]));
+    }
+    MvPut(resultObj, "busy", busyObj);
     MvPut(resultObj, "stopped", MvNewUnsignedObj(change.stoppedMicroseconds));
     return MvReturn(callPtr, resultObj);
 }
