@@ -33,7 +33,7 @@ proc ::memview::fix::Warn {fixName text} {
 proc ::memview::fix::CheckTarget {space} {
     set facts [memview::engine::facts $space]
     if {[namespace which ::memview::engine::linkFix] eq {}} {
-        throw {MEMVIEW UNSUPPORTED} "fixing a program works only on x86-64 Linux"
+        throw {MEMVIEW UNSUPPORTED} "fixing a program works only on x86-64"
     }
     if {![dict get $facts live]} {
         throw {MEMVIEW UNSUPPORTED} "only a running process can be fixed: open it by its pid"

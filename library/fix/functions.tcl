@@ -164,11 +164,8 @@ proc ::memview::fix::WarnOfLosses {fix} {
             Warn fix "$name is no longer in the file: what still calls it runs its old code"
         }
     }
-    foreach section [dict get $fix object sections] {
-        if {[dict get $section kind] ne "startup"} {
-            continue
-        }
-        foreach {offset symbol addend function} [dict get $section slots] {
+    foreach index [SectionsOf $fix startup] {
+        foreach {offset symbol addend function} [dict get [Section $fix $index] slots] {
             set name [dict get [lindex [dict get $fix object symbols] $function] name]
             if {$name in [dict get $fix added]} {
                 Warn fix "$name is a new constructor or destructor, and will not be run"

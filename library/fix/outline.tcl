@@ -41,7 +41,7 @@ proc ::memview::fix::NameVariables {rows} {
         set group [expr {[dict size $stored] ? [dict values $stored] : [lrange $group 0 0]}]
         set ordinal 0
         foreach row $group {
-            set row [dict filter $row key type constant external threadlocal form pieces]
+            set row [dict remove $row name local function line symbol]
             dict set row namesakes [llength $group]
             dict set variables [expr {[incr ordinal] > 1 ? "$name#$ordinal" : $name}] $row
         }

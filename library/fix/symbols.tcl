@@ -12,15 +12,17 @@ proc ::memview::fix::Binding {address} {
 
 # The indices and rows of the object's symbols of some kinds.
 proc ::memview::fix::SymbolsOf {fix args} {
-    set index -1
     set symbols {}
-    foreach symbol [dict get $fix object symbols] {
-        incr index
-        if {[dict get $symbol kind] in $args} {
-            lappend symbols $index $symbol
+    foreach kind $args {
+        foreach index [lsearch -all -exact [dict get $fix object symbolKinds] $kind] {
+            lappend symbols $index [lindex [dict get $fix object symbols] $index]
         }
     }
     return $symbols
+}
+
+proc ::memview::fix::SectionsOf {fix kind} {
+    lsearch -all -exact [dict get $fix object sectionKinds] $kind
 }
 
 proc ::memview::fix::Section {fix index} {
@@ -33,7 +35,7 @@ proc ::memview::fix::Resolve {fix names} {
 
 proc ::memview::fix::ResolveGlobals {fix} {
     variable unwinderCalls
-    set names [lmap symbol [dict get $fix object symbols] {
+    set names [lmap {index symbol} [SymbolsOf $fix undefined function data threadlocal] {
         expr {[dict get $symbol binding] eq "local" ? [continue] : [dict get $symbol name]}
     }]
     Resolve $fix [concat $names $unwinderCalls]

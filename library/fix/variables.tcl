@@ -180,7 +180,7 @@ proc ::memview::fix::MatchVariable {fixName name} {
 # Writable data with no name, such as a compound literal, is new only if just new variables lead
 # to it.
 proc ::memview::fix::CheckNameless {fix} {
-    set pending [lsearch -all -index 1 -exact [dict get $fix object sections] code]
+    set pending [SectionsOf $fix code]
     set seen {}
     for {set i 0} {$i < [llength $pending]} {incr i} {
         set index [lindex $pending $i]

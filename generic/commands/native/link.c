@@ -61,6 +61,12 @@ AppendUnsigned(Tcl_Obj *listObj, uint64_t value)
     Tcl_ListObjAppendElement(NULL, listObj, MvNewUnsignedObj(value));
 }
 
+static void
+AppendString(Tcl_Obj *listObj, const char *text)
+{
+    Tcl_ListObjAppendElement(NULL, listObj, Tcl_NewStringObj(text, -1));
+}
+
 /* What is learnt of a symbol or a section from the others. */
 typedef struct {
     bool isTaken;        /* The function's address is used, other than to call it. */
@@ -77,7 +83,7 @@ PutReferences(Tcl_Obj *sectionObj, const MvObject *objectPtr, size_t section, Fa
     Tcl_Obj *usesObj = Tcl_NewObj();
     Tcl_Obj *slotsObj = Tcl_NewObj();
 
-    for (size_t i = 0; !MvDescribesCode(sectionPtr) && i < relocationsPtr->count; i++) {
+    for (size_t i = 0; i < relocationsPtr->count; i++) {
         const Elf64_Rela *relocationPtr = &relocationsPtr->items[i];
         size_t symbol = ELF64_R_SYM(relocationPtr->r_info);
         size_t used = SectionOf(&objectPtr->symbols[symbol]);
@@ -103,7 +109,12 @@ static Tcl_Obj *
 NewSectionObj(const MvObject *objectPtr, size_t section, Facts *facts)
 {
     const MvSection *sectionPtr = &objectPtr->sections[section];
-    bool isData = !MvDescribesCode(sectionPtr) && !(sectionPtr->header.sh_flags & SHF_EXECINSTR);
+    bool isData = !(sectionPtr->header.sh_flags & SHF_EXECINSTR);
+
+    if (MvDescribesCode(sectionPtr)) {
+        MvDiscard(facts[section].symbolsObj);
+        return Tcl_NewStringObj("kind other uses {}", -1);
+    }
     Tcl_Obj *sectionObj = Tcl_NewDictObj();
 
     MvPut(sectionObj, "kind", Tcl_NewStringObj(SectionKind(sectionPtr), -1));
@@ -123,6 +134,11 @@ NewSymbolObj(const MvObject *objectPtr, size_t symbol, const Facts *facts)
 {
     const Elf64_Sym *symbolPtr = &objectPtr->symbols[symbol];
     unsigned binding = ELF64_ST_BIND(symbolPtr->st_info);
+
+    /* Half of the symbols are of sections, and few of those are ever looked at. */
+    if (ELF64_ST_TYPE(symbolPtr->st_info) == STT_SECTION) {
+        return Tcl_ObjPrintf("section %d offset 0", (int)SectionOf(symbolPtr));
+    }
     bool isTaken =
         MvIsFunction(symbolPtr) &&
         (facts[symbol].isTaken || MvNextSelfReference(objectPtr, symbol, symbolPtr->st_value) != 0);
@@ -153,6 +169,8 @@ Describe(MvCall *callPtr, const MvObject *objectPtr)
     }
     Tcl_Obj *sectionsObj = Tcl_NewObj();
     Tcl_Obj *symbolsObj = Tcl_NewObj();
+    Tcl_Obj *symbolKindsObj = Tcl_NewObj();
+    Tcl_Obj *sectionKindsObj = Tcl_NewObj();
     Tcl_Obj *objectObj = Tcl_NewDictObj();
 
     for (size_t i = 0; i < objectPtr->sectionCount; i++) {
@@ -165,13 +183,17 @@ Describe(MvCall *callPtr, const MvObject *objectPtr)
     }
     for (size_t i = 0; i < objectPtr->sectionCount; i++) {
         Tcl_ListObjAppendElement(NULL, sectionsObj, NewSectionObj(objectPtr, i, facts));
+        AppendString(sectionKindsObj, SectionKind(&objectPtr->sections[i]));
     }
     for (size_t i = 0; i < objectPtr->symbolCount; i++) {
         Tcl_ListObjAppendElement(NULL, symbolsObj, NewSymbolObj(objectPtr, i, facts));
+        AppendString(symbolKindsObj, SymbolKind(&objectPtr->symbols[i]));
     }
     free(facts);
     MvPut(objectObj, "sections", sectionsObj);
     MvPut(objectObj, "symbols", symbolsObj);
+    MvPut(objectObj, "sectionKinds", sectionKindsObj);
+    MvPut(objectObj, "symbolKinds", symbolKindsObj);
     return objectObj;
 }
 
