@@ -1,0 +1,76 @@
+# Finding the frames that are running old code.
+
+# A return address may be just past the end of its function.
+proc ::memview::fix::FrameAddresses {space ids} {
+    set addresses {}
+    foreach thread [memview::engine::threads $space] {
+        if {$ids eq "all" || [dict get $thread thread] in $ids} {
+            set frames [dict get [memview::unwind $space [dict get $thread registers]] frames]
+            dict set addresses [dict get $thread thread] [lmap frame $frames {
+                expr {[dict get $frame pc] - ![dict get $frame detail exact]}
+            }]
+        }
+    }
+    return $addresses
+}
+
+# Each thread's frames, as addresses. To see this process's other threads takes a snapshot of it.
+proc ::memview::fix::Stacks {space ids} {
+    if {[dict get [memview::engine::facts $space] self]} {
+        set own [memview::pause $space {FrameAddresses $space $ids}]
+        if {[dict keys $own] eq $ids} {
+            return $own
+        }
+    }
+    memview::engine::pauseAll $space {FrameAddresses $space $ids}
+}
+
+# Rows {thread function range} for the frames within any of the ranges {label start end ...}, of
+# some threads or of `all`.
+proc ::memview::fix::FramesWithin {space ranges ids} {
+    if {![llength $ranges] || ![llength $ids]} {
+        return
+    }
+    set rows {}
+    dict for {thread addresses} [Stacks $space $ids] {
+        foreach pc [lsort -unique $addresses] {
+            foreach {label start end} $ranges {
+                if {$pc > $start && $pc < $end && [set name [FunctionAt $space $pc]] ne {}} {
+                    dict set rows [dict create thread $thread function $name range $label] {}
+                }
+            }
+        }
+    }
+    dict keys $rows
+}
+
+proc ::memview::fix::FunctionAt {space pc} {
+    set symbol [memview::symbol $space $pc]
+    if {$symbol ne {}} {
+        lindex [split [dict get $symbol name] .] 0
+    }
+}
+
+# The stop has shown which stacks might hold old code, and only those are unwound.
+proc ::memview::fix::NoteRunning {fix} {
+    set ranges {}
+    foreach {start end mustBeIdle} [dict get $fix oldCode] {
+        lappend ranges old $start $end
+    }
+    try {
+        set rows [FramesWithin [dict get $fix space] $ranges [dict get $fix busy]]
+    } trap MEMVIEW message {
+        set rows {}
+        Warn fix "frames may still be running old code, but the stacks cannot be read: $message"
+    }
+    set threads {}
+    dict set fix running [lmap row $rows {
+        dict lappend threads [dict get $row function] [dict get $row thread]
+        dict remove $row range
+    }]
+    dict for {function ids} $threads {
+        set where [expr {[llength $ids] > 1 ? [plural [llength $ids] thread] : "thread $ids"}]
+        Warn fix "$function is running in $where, and finishes in its old code"
+    }
+    return $fix
+}
