@@ -11,19 +11,31 @@
 #include <unistd.h>
 
 typedef struct {
+    MvNode target;
+    unsigned flags;
+} Edge;
+
+/* All references must be counted before any is followed. Reading them twice would cost double. */
+typedef struct {
     MvEdgeSink sink;
     MvAccount *accounts;
+    MV_ARRAY(Edge) edges;
+    size_t *edgeEnds; /* By node. A node's edges begin where those of the one before it end. */
+    MV_ARRAY(MvNode) held;
     MvHoldTest *mayHold;
     void *data;
-    bool isOwnStack; /* Of the node whose edges are being followed. */
-    MvNode *queue;
-    size_t head, tail;
+    bool failed;
 } Audit;
 
 static bool
 CountEdge(MvEdgeSink *sinkPtr, MvNode target, unsigned flags)
 {
-    ((Audit *)sinkPtr)->accounts[target].counted += (flags & MV_EDGE_COUNTED) != 0;
+    Audit *auditPtr = (Audit *)sinkPtr;
+
+    auditPtr->accounts[target].counted += (flags & MV_EDGE_COUNTED) != 0;
+    if (flags & MV_EDGE_COUNTED || !(flags & MV_EDGE_WEAK)) {
+        auditPtr->failed |= !MvScratchAppend(&auditPtr->edges, (Edge){target, flags});
+    }
     return false;
 }
 
@@ -32,29 +44,25 @@ Hold(Audit *auditPtr, MvNode node)
 {
     if (!auditPtr->accounts[node].isHeld) {
         auditPtr->accounts[node].isHeld = true;
-        auditPtr->queue[auditPtr->tail++] = node;
+        auditPtr->failed |= !MvScratchAppend(&auditPtr->held, node);
     }
 }
 
-/* A word cannot be holding a value whose references are all explained. */
-static bool
-FollowEdge(MvEdgeSink *sinkPtr, MvNode target, unsigned flags)
+/* A value that has been reprieved is held by the check itself. */
+static void
+OpenAccount(Audit *auditPtr, MvNode node)
 {
-    Audit *auditPtr = (Audit *)sinkPtr;
-    MvAccount *accountPtr = &auditPtr->accounts[target];
-    bool isExplained = accountPtr->isValue && accountPtr->counted > 0 &&
-                       accountPtr->refCount <= (int64_t)accountPtr->counted;
+    MvGraph *graphPtr = auditPtr->sink.graphPtr;
+    MvAccount *accountPtr = &auditPtr->accounts[node];
+    int64_t refCount = 0;
 
-    if (flags & MV_EDGE_AMBIGUOUS &&
-        (isExplained ||
-         !auditPtr->mayHold(auditPtr->data, sinkPtr->source, target, auditPtr->isOwnStack))) {
-        return false;
+    accountPtr->isValue =
+        MvNodeSpan(graphPtr, node) == sizeof(Tcl_Obj) && MvNodeRefCount(graphPtr, node, &refCount);
+    accountPtr->refCount = (int32_t)MvTrueCount(refCount);
+    if (MvRecordOf(graphPtr, node)->marks & MV_IS_ROOT || accountPtr->refCount != refCount) {
+        Hold(auditPtr, node);
     }
-    accountPtr->others += !(flags & (MV_EDGE_COUNTED | MV_EDGE_WEAK));
-    if (!(flags & MV_EDGE_WEAK) || flags & MV_EDGE_COUNTED) {
-        Hold(auditPtr, target);
-    }
-    return false;
+    MvEachEdge(&auditPtr->sink, node);
 }
 
 /* The roots for a thread's stack and registers have names that end with its id. */
@@ -71,23 +79,30 @@ IsOwnStack(MvGraph *graphPtr, MvNode node)
     return last != NULL && strtol(last, NULL, 10) == gettid();
 }
 
-static void
-OpenAccount(Audit *auditPtr, MvNode node)
+/* No other word can be holding a value whose references are all explained. */
+static bool
+IsExplained(const MvAccount *accountPtr)
 {
-    MvGraph *graphPtr = auditPtr->sink.graphPtr;
-    MvAccount *accountPtr = &auditPtr->accounts[node];
-    int64_t refCount = 0;
+    return accountPtr->isValue && accountPtr->counted > 0 &&
+           accountPtr->refCount <= (int64_t)accountPtr->counted;
+}
 
-    if (MvNodeTypeOf(graphPtr, node) == NULL) {
-        return;
+static void
+FollowEdges(Audit *auditPtr, MvNode node)
+{
+    bool isOwnStack = IsOwnStack(auditPtr->sink.graphPtr, node);
+
+    for (size_t i = auditPtr->edgeEnds[node - 1]; i < auditPtr->edgeEnds[node]; i++) {
+        Edge edge = auditPtr->edges.items[i];
+        MvAccount *accountPtr = &auditPtr->accounts[edge.target];
+
+        if (!(edge.flags & MV_EDGE_AMBIGUOUS) ||
+            (!IsExplained(accountPtr) &&
+             auditPtr->mayHold(auditPtr->data, node, edge.target, isOwnStack))) {
+            accountPtr->others += !(edge.flags & MV_EDGE_COUNTED);
+            Hold(auditPtr, edge.target);
+        }
     }
-    accountPtr->isValue =
-        MvNodeSpan(graphPtr, node) == sizeof(Tcl_Obj) && MvNodeRefCount(graphPtr, node, &refCount);
-    accountPtr->refCount = (int32_t)MvTrueCount(refCount);
-    if (MvRecordOf(graphPtr, node)->marks & MV_IS_ROOT || accountPtr->refCount != refCount) {
-        Hold(auditPtr, node);
-    }
-    MvEachEdge(&auditPtr->sink, node);
 }
 
 bool
@@ -96,24 +111,25 @@ MvOpenLedger(MvLedger *ledgerPtr, MvGraph *graphPtr, MvHoldTest *mayHold, void *
     size_t slots = MvGraphSlots(graphPtr);
     Audit audit = {.sink = {.graphPtr = graphPtr, .found = CountEdge},
                    .accounts = MvTableAlloc(slots, sizeof(MvAccount)),
+                   .edgeEnds = MvTableAlloc(slots, sizeof(size_t)),
                    .mayHold = mayHold,
-                   .data = data,
-                   .queue = MvTableAlloc(slots, sizeof(MvNode))};
-    bool hasRoom = audit.accounts != NULL && audit.queue != NULL;
+                   .data = data};
 
+    audit.failed = audit.accounts == NULL || audit.edgeEnds == NULL;
     *ledgerPtr = (MvLedger){graphPtr, audit.accounts};
-    for (MvNode node = 1; hasRoom && node <= graphPtr->lastNode; node++) {
-        OpenAccount(&audit, node);
+    for (MvNode node = 1; !audit.failed && node <= graphPtr->lastNode; node++) {
+        if (MvNodeTypeOf(graphPtr, node) != NULL) {
+            OpenAccount(&audit, node);
+        }
+        audit.edgeEnds[node] = audit.edges.count;
     }
-    audit.sink.found = FollowEdge;
-    while (audit.head < audit.tail) {
-        MvNode node = audit.queue[audit.head++];
-
-        audit.isOwnStack = IsOwnStack(graphPtr, node);
-        MvEachEdge(&audit.sink, node);
+    while (!audit.failed && audit.held.count > 0) {
+        FollowEdges(&audit, audit.held.items[--audit.held.count]);
     }
-    MvTableFree(audit.queue, slots, sizeof(MvNode));
-    return hasRoom;
+    MvScratchRelease(&audit.held);
+    MvScratchRelease(&audit.edges);
+    MvTableFree(audit.edgeEnds, slots, sizeof(size_t));
+    return !audit.failed;
 }
 
 void
