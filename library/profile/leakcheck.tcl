@@ -28,16 +28,24 @@ proc ::memview::profile::leakcheck::Findings {after before watch} {
     memview::engine::leaks $after $before $watch [expr {$isShared || [IsShared $before]}]
 }
 
-# The C code at a pc, by its symbol if it has no debug information.
-proc ::memview::profile::leakcheck::CPlace {space pc} {
-    set place {function {} file {} line {}}
-    if {$pc ne {}} {
-        set symbol [dict merge {name {}} [memview::symbol $space $pc]]
-        set place [dict merge $place [list function [dict get $symbol name]] \
-            [lindex [memview::lines $space $pc] 0]]
+proc ::memview::profile::leakcheck::ModuleAt {space pc} {
+    foreach module [memview::modules $space] {
+        if {[dict get $module start] <= $pc && $pc < [dict get $module end]} {
+            return [dict get $module path]
+        }
     }
-    dict create cfunction [dict get $place function] cfile [dict get $place file] \
-        cline [dict get $place line]
+}
+
+# The C code at a pc, as far as debug information or symbols tell.
+proc ::memview::profile::leakcheck::CPlace {space pc} {
+    set place {module {} function {} file {} line {}}
+    if {$pc ne {}} {
+        dict set place module [ModuleAt $space $pc]
+        dict set place function [dict get [dict merge {name {}} [memview::symbol $space $pc]] name]
+        set place [dict merge $place [lindex [memview::lines $space $pc] 0]]
+    }
+    dict with place {}
+    dict create module $module cfunction $function cfile $file cline $line
 }
 
 proc ::memview::profile::leakcheck::Describe {space finding} {
@@ -79,10 +87,11 @@ proc ::memview::profile::leakcheck::FaultText {row} {
 proc ::memview::profile::leakcheck::Remarks {row} {
     dict with row {}
     set remarks [if {$source ne {}} {list "| [oneLine $source 88]"}]
-    set code [placeText [dict create file $cfile line $cline function $cfunction]]
-    if {$code ne {}} {
+    if {$deed ne {}} {
         set what [expr {$deed eq "made" ? "made" : "count $deed by the command"}]
-        lappend remarks "$what [if {$cfile ne {}} {string cat {at }}][escape $code]"
+        set path [expr {$cfile ne {} ? $cfile : $module}]
+        set code [placeText [dict create file $path line $cline function $cfunction]]
+        lappend remarks "$what at [escape $code]"
     }
     set count [if {$refcount ne {}} {string cat ", refcount $refcount"}]
     lappend remarks "sample [hex $sample]$count: [escape $preview]"

@@ -5,7 +5,6 @@
 
 #include <string.h>
 #include <tclCompile.h>
-#include <tclOOInt.h>
 
 /* How many frames one question may look at, and how much of a command a site keeps. */
 #define MAX_FRAMES 96
@@ -194,72 +193,6 @@ Innermost(Walk walk)
         walk = Outwards(walk);
     }
     return place;
-}
-
-static void
-AppendCommandName(Tcl_DString *namePtr, const Command *commandPtr)
-{
-    if (commandPtr != NULL && commandPtr->hPtr != NULL) {
-        if (commandPtr->nsPtr->parentPtr != NULL) {
-            Tcl_DStringAppend(namePtr, commandPtr->nsPtr->fullName, -1);
-        }
-        Tcl_DStringAppend(namePtr, "::", -1);
-        Tcl_DStringAppend(namePtr, Tcl_GetHashKey(commandPtr->hPtr->tablePtr, commandPtr->hPtr),
-                          -1);
-    }
-}
-
-/* The context's index has moved on if the method has called [next], so its proc is looked for. */
-static const Method *
-FindMethod(const CallChain *chainPtr, const Proc *procPtr)
-{
-    for (int i = 0; i < chainPtr->numChain; i++) {
-        const Method *methodPtr = chainPtr->chain[i].mPtr;
-
-        if (methodPtr->typePtr != NULL && strcmp(methodPtr->typePtr->name, "method") == 0 &&
-            ((const ProcedureMethod *)methodPtr->clientData)->procPtr == procPtr) {
-            return methodPtr;
-        }
-    }
-    return NULL;
-}
-
-static void
-AppendMethodName(Tcl_DString *namePtr, const CallFrame *framePtr)
-{
-    const CallChain *chainPtr = ((const CallContext *)framePtr->clientData)->callPtr;
-    const Method *methodPtr = FindMethod(chainPtr, framePtr->procPtr);
-
-    if (methodPtr == NULL) {
-        return;
-    }
-    const Object *ownerPtr = methodPtr->declaringClassPtr != NULL
-                                 ? methodPtr->declaringClassPtr->thisPtr
-                                 : methodPtr->declaringObjectPtr;
-    const char *special = chainPtr->flags & CONSTRUCTOR ? "<constructor>" : "<destructor>";
-
-    /* A method may have destroyed its own object. */
-    if (ownerPtr != NULL && ownerPtr->command != NULL) {
-        AppendCommandName(namePtr, (const Command *)ownerPtr->command);
-        Tcl_DStringAppend(namePtr, " ", -1);
-    }
-    Tcl_DStringAppend(namePtr, methodPtr->namePtr ? Tcl_GetString(methodPtr->namePtr) : special,
-                      -1);
-}
-
-void
-MvAppendFunctionName(Tcl_DString *namePtr, const CallFrame *framePtr)
-{
-    if (framePtr == NULL || framePtr->procPtr == NULL) {
-        return;
-    }
-    if (framePtr->isProcCallFrame & FRAME_IS_METHOD) {
-        AppendMethodName(namePtr, framePtr);
-    } else if (framePtr->isProcCallFrame & FRAME_IS_LAMBDA) {
-        Tcl_DStringAppend(namePtr, "apply", -1);
-    } else {
-        AppendCommandName(namePtr, framePtr->procPtr->cmdPtr);
-    }
 }
 
 /* A key is the line, then the file, the function and the command, each ending with a NUL. */
