@@ -75,13 +75,15 @@ AppendMethodName(Tcl_DString *namePtr, const CallFrame *framePtr)
         return;
     }
     const Object *ownerPtr = MethodOwner(contextPtr->oPtr, methodPtr);
-    const char *special = contextPtr->callPtr->flags & CONSTRUCTOR ? "<constructor>" : "<destructor>";
+    const char *special =
+        contextPtr->callPtr->flags & CONSTRUCTOR ? "<constructor>" : "<destructor>";
 
     if (ownerPtr != NULL && ownerPtr->command != NULL) {
         AppendCommandName(namePtr, (const Command *)ownerPtr->command);
         Tcl_DStringAppend(namePtr, " ", -1);
     }
-    Tcl_DStringAppend(namePtr, methodPtr->namePtr ? Tcl_GetString(methodPtr->namePtr) : special, -1);
+    Tcl_DStringAppend(namePtr, methodPtr->namePtr ? Tcl_GetString(methodPtr->namePtr) : special,
+                      -1);
 }
 
 /* A proc that has deleted itself still points at the place of its command. */
