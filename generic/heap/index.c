@@ -8,7 +8,7 @@
 #define CLUSTER_GAP (UINT64_C(1) << 22)
 #define CLUSTER_STRIDE 1024
 #define OBJECTS_PER_BUCKET 4
-#define HINT_SHIFT 15
+#define HINT_SHIFT 13
 
 /* Makes a cluster of order[first] to order[end - 1]. */
 static bool
@@ -198,8 +198,8 @@ SearchNear(MvGraph *graphPtr, MvNode hint, MvAddress address)
 MvNode
 MvGraphFind(MvGraph *graphPtr, MvAddress address)
 {
-    MvNode *hints = graphPtr->index.hints;
-    MvNode *hintPtr = &hints[(address >> HINT_SHIFT) % MV_COUNT(graphPtr->index.hints)];
+    MvNode *hints = graphPtr->hints;
+    MvNode *hintPtr = &hints[(address >> HINT_SHIFT) % MV_COUNT(graphPtr->hints)];
     MvNode node = SearchNear(graphPtr, *hintPtr, address);
 
     if (node == MV_NO_NODE) {

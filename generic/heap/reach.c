@@ -10,6 +10,7 @@
 #include <string.h>
 
 #define QUEUE_SLACK 65536
+#define LOOK_AHEAD ((size_t)8)
 
 typedef struct {
     MvNode from, to;
@@ -59,6 +60,27 @@ FollowEdge(MvEdgeSink *sinkPtr, MvNode target, unsigned flags)
     return false;
 }
 
+/*
+ * A wide search goes from each node to one far away, and would wait for memory at every step. So
+ * this asks early for what is about to be needed: first a node's record, then its bytes.
+ */
+static inline void
+Prefetch(const Search *searchPtr)
+{
+    MvGraph *graphPtr = searchPtr->sink.graphPtr;
+
+    if (searchPtr->tail - searchPtr->head > 2 * LOOK_AHEAD) {
+        MvNode later = searchPtr->queue[searchPtr->head + 2 * LOOK_AHEAD];
+        MvNode sooner = searchPtr->queue[searchPtr->head + LOOK_AHEAD];
+
+        __builtin_prefetch(MvRecordOf(graphPtr, later));
+        __builtin_prefetch(MvRecordOf(graphPtr, later) + 2);
+        __builtin_prefetch(&graphPtr->reach[later]);
+        __builtin_prefetch(&graphPtr->parents[later]);
+        __builtin_prefetch(MvGraphView(graphPtr, MvRecordOf(graphPtr, sooner)->address).bytes);
+    }
+}
+
 static void
 Spread(Search *searchPtr)
 {
@@ -66,6 +88,7 @@ Spread(Search *searchPtr)
     MvNode *queue = searchPtr->queue;
 
     while (searchPtr->head < searchPtr->tail && !searchPtr->stopped) {
+        Prefetch(searchPtr);
         MvEachEdge(&searchPtr->sink, queue[searchPtr->head++]);
         searchPtr->stopped = MvIsLive(graphPtr, searchPtr->goal);
 

@@ -68,7 +68,6 @@ typedef struct {
     MV_ARRAY(MvCluster) clusters;
     MV_ARRAY(uint32_t) buckets; /* Where in `order` each starts. */
     MvCluster recent;
-    MvNode hints[16384]; /* The last one found, for each stretch of addresses. */
     MvAddress low, high;
     MvNode lastNode;
 } MvIndex;
@@ -121,6 +120,7 @@ struct MvGraph {
     MV_ARRAY(char) text;
     bool hasOwn;
     MvIndex index;
+    MvNode hints[65536]; /* The last one found, for each stretch of addresses. */
 
     MV_ARRAY(MvPool) pools;
     MV_ARRAY(MvGap) gaps;
