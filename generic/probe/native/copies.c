@@ -19,15 +19,23 @@ MvHook *const mvCopyHooks[] = {
 
 MvHook *const mvDuplicateHooks[] = {&DuplicateHook, NULL};
 
+/* The other types, such as paths, are copied by Tcl for its own ends. */
+static bool
+IsCopiedWhole(const Tcl_ObjType *typePtr)
+{
+    return typePtr == NULL || typePtr == mvTypes.dict || typePtr == mvTypes.string ||
+           typePtr == mvTypes.bytearray;
+}
+
 /* A slot can hold only one hook, so this one serves the leak check too. */
 static Tcl_Obj *
 Duplicate(Tcl_Obj *valueObj)
 {
     const Tcl_ObjType *typePtr = valueObj->typePtr;
 
-    if (MvProfiled(SIZE_MAX) != NULL && typePtr != mvTypes.list) {
+    if (MvProfiled(SIZE_MAX) != NULL && IsCopiedWhole(typePtr)) {
         MvCountCopy(valueObj, typePtr == NULL ? MV_PURE_STRING : typePtr->name, "",
-                    typePtr == mvTypes.integer ? 0 : MvValueSize(valueObj));
+                    MvValueSize(valueObj));
     }
     Tcl_Obj *copyObj = MV_ORIGINAL(Duplicate)(valueObj);
 
