@@ -55,7 +55,7 @@ oo::define ::memview::sbcl::Lisp {
         set count [my Runtime next_free_page]
         set pages [memview::read $Target [my Runtime page_table] sbcl::Page $count]
         set amounts [lmap page $pages {expr {[dict get $page used] & ~1}}]
-        set most [tcl::mathfunc::max 1 {*}$amounts]
+        set most [lindex [lsort -integer [list 1 {*}$amounts]] end]
         if {$pageSize % $most != 0 || $pageSize / $most > $W} {
             my Refuse "page table"
         }

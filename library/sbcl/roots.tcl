@@ -35,7 +35,7 @@ oo::define ::memview::sbcl::Lisp {
 
     method PackageSymbols {packages} {
         set tables [concat {*}[lmap package $packages {my OwnTables $package}]]
-        dict keys [my SymbolSet $tables]
+        lsort -integer -unique [concat {*}[lmap table $tables {my TableSymbols $table}]]
     }
 
     # The symbols that have a value in the heap, and those that threads have bound.

@@ -165,7 +165,7 @@ oo::define ::memview::sbcl::Lisp {
             for {set slot $sp} {$slot < $sp + 4 * $W && $slot <= $fp} {incr slot $W} {
                 set caller [my Word $slot]
                 if {[my IsReturnAddress $caller]} {
-                    set isNewFrame [expr {![my IsReturning $pc]
+                    set isNewFrame [expr {[my IsEntering $pc] || ![my IsReturning $pc]
                                           && [my Follows $caller newFrame call]}]
                     return [dict create pc $caller sp [incr slot $W] \
                         fp [expr {$isNewFrame ? [my Word $fp] : $fp}] exact 0]
