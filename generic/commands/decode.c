@@ -9,10 +9,8 @@
 #define MAX_VALUES (UINT64_C(1) << 24)
 #define MAX_BYTES (UINT64_C(1) << 30)
 
-/* Each member's name as a value, made once and shared by every dict. */
-typedef struct {
-    MvMap byMember;
-} Keys;
+/* The names of a struct's members as values, made once and shared by every dict. By type id. */
+typedef MV_ARRAY(Tcl_Obj *) Keys;
 
 typedef struct {
     MvCall *callPtr;
@@ -24,31 +22,40 @@ typedef struct {
 static Tcl_Obj *Decode(Decoder *decoderPtr, MvType *typePtr, const unsigned char *bytes);
 
 static void
-ReleaseKey(void *keyObj)
-{
-    Tcl_DecrRefCount((Tcl_Obj *)keyObj);
-}
-
-static void
 FreeKeys(void *statePtr)
 {
-    MvMapClear(&((Keys *)statePtr)->byMember, ReleaseKey);
-}
+    Keys *keysPtr = statePtr;
 
-static Tcl_Obj *
-KeyFor(const Decoder *decoderPtr, const MvMember *memberPtr)
-{
-    MvMap *mapPtr = &decoderPtr->keysPtr->byMember;
-    uintptr_t identity = (uintptr_t)memberPtr;
-    Tcl_Obj *keyObj = MvMapGet(mapPtr, &identity, sizeof identity);
-
-    if (keyObj == NULL) {
-        keyObj = Tcl_NewStringObj(memberPtr->name, -1);
-        if (MvMapPut(mapPtr, &identity, sizeof identity, keyObj)) {
-            Tcl_IncrRefCount(keyObj);
+    for (size_t i = 0; i < keysPtr->count; i++) {
+        if (keysPtr->items[i] != NULL) {
+            Tcl_DecrRefCount(keysPtr->items[i]);
         }
     }
-    return keyObj;
+    free(keysPtr->items);
+}
+
+static bool
+GetKeys(const Decoder *decoderPtr, const MvType *typePtr, Tcl_Obj ***namesPtr)
+{
+    Keys *keysPtr = decoderPtr->keysPtr;
+    Tcl_Size count;
+
+    while (keysPtr->count <= typePtr->id) {
+        if (!MvAppend(keysPtr, NULL)) {
+            return MvFailMemory(&decoderPtr->callPtr->error);
+        }
+    }
+    if (keysPtr->items[typePtr->id] == NULL) {
+        Tcl_Obj *listObj = keysPtr->items[typePtr->id] = Tcl_NewObj();
+
+        for (size_t i = 0; i < typePtr->memberCount; i++) {
+            const char *name = typePtr->members[i].name;
+
+            Tcl_ListObjAppendElement(NULL, listObj, Tcl_NewStringObj(name != NULL ? name : "", -1));
+        }
+        Tcl_IncrRefCount(listObj);
+    }
+    return MvGetList(decoderPtr->callPtr, keysPtr->items[typePtr->id], &count, namesPtr);
 }
 
 static bool Spend(Decoder *decoderPtr, uint64_t count);
@@ -80,7 +87,8 @@ static bool
 DecodeMembers(Decoder *decoderPtr, const MvType *typePtr, const unsigned char *bytes,
               Tcl_Obj *dictObj)
 {
-    bool ok = Spend(decoderPtr, typePtr->memberCount);
+    Tcl_Obj **names;
+    bool ok = Spend(decoderPtr, typePtr->memberCount) && GetKeys(decoderPtr, typePtr, &names);
 
     decoderPtr->depth++;
     for (size_t i = 0; ok && i < typePtr->memberCount; i++) {
@@ -99,7 +107,7 @@ DecodeMembers(Decoder *decoderPtr, const MvType *typePtr, const unsigned char *b
 
         ok = valueObj != NULL;
         if (ok) {
-            Tcl_DictObjPut(NULL, dictObj, KeyFor(decoderPtr, memberPtr), valueObj);
+            Tcl_DictObjPut(NULL, dictObj, names[i], valueObj);
         }
     }
     decoderPtr->depth--;

@@ -20,6 +20,10 @@ typedef struct {
     MvMap byName;
     uint64_t structsSerial;
     int depth;
+
+    /* A loop reads one type again and again, and comparing a name is quicker than hashing it. */
+    char lastName[64];
+    MvType *lastPtr;
 } Names;
 
 static void
@@ -246,9 +250,17 @@ MvGetType(MvCall *callPtr, const char *name)
     }
     if (namesPtr->structsSerial != callPtr->contextPtr->structsSerial) {
         namesPtr->structsSerial = callPtr->contextPtr->structsSerial;
+        namesPtr->lastPtr = NULL;
         MvMapClear(&namesPtr->byName, NULL);
     }
+    if (namesPtr->lastPtr != NULL && strcmp(namesPtr->lastName, name) == 0) {
+        return namesPtr->lastPtr;
+    }
     MvType *typePtr = MvMapGet(&namesPtr->byName, name, length);
+    if (typePtr != NULL && length < sizeof namesPtr->lastName) {
+        memcpy(namesPtr->lastName, name, length + 1);
+        namesPtr->lastPtr = typePtr;
+    }
     if (typePtr != NULL) {
         return typePtr;
     }
