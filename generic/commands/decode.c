@@ -255,7 +255,19 @@ Read(MvCall *callPtr, MvType *typePtr, MvAddress address, const uint64_t *countP
 Tcl_Obj *
 MvReadValue(MvCall *callPtr, MvType *typePtr, MvAddress address)
 {
-    return Read(callPtr, typePtr, address, NULL);
+    unsigned char bytes[sizeof(uint64_t)];
+
+    typePtr = MvResolveType(typePtr, &callPtr->error);
+    if (typePtr == NULL) {
+        return NULL;
+    }
+    if (typePtr->kind == MV_TYPE_STRUCT || typePtr->kind == MV_TYPE_UNION ||
+        typePtr->kind == MV_TYPE_ARRAY || typePtr->size > sizeof bytes) {
+        return Read(callPtr, typePtr, address, NULL);
+    }
+    return MvSpaceReadAll(callPtr->spacePtr, address, bytes, (size_t)typePtr->size, &callPtr->error)
+               ? MvDecodeScalar(callPtr, typePtr, bytes)
+               : NULL;
 }
 
 Tcl_Obj *
