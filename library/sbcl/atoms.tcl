@@ -6,6 +6,9 @@ namespace eval ::memview::sbcl {
         Dle Dc1 Dc2 Dc3 Dc4 Nak Syn Etb Can Em Sub Esc Fs Gs Rs Us
     }
 
+    # From here up a number is too large for a single float, though `binary` would clamp it.
+    variable singleOverflow 3.4028235677973366e38
+
     # By type: bits in all, bits of fraction, the exponent marker, and how `binary` spells it.
     variable floatFormats {
         single-float {32 23 e i r}
@@ -50,9 +53,11 @@ proc ::memview::sbcl::token {name} {
 
 # The fewest digits that read back as the same float, and the power of ten of the first.
 proc ::memview::sbcl::ShortestDigits {value code} {
+    variable singleOverflow
     for {set precision 0} {$precision < 17} {incr precision} {
         set text [format %.*e $precision $value]
-        if {[binary format $code $text] eq [binary format $code $value]} {
+        if {[binary format $code $text] eq [binary format $code $value]
+                && ($code ne "r" || $text < $singleOverflow)} {
             break
         }
     }

@@ -120,7 +120,13 @@ oo::define ::memview::sbcl::Lisp {
                 memview::graph $Target edge $root [my Follow $word] $name ambiguous
             }
         }
-        foreach {name start end} [my StackPieces $thread $row] {
+        set pieces [my StackPieces $thread $row]
+        if {$Collecting} {
+            lassign $pieces - start end
+            my MendList [concat [dict values [dict get $row registers]] \
+                [my Words $start [expr {min(($end - $start) / $W, 4096)}]]]
+        }
+        foreach {name start end} $pieces {
             memview::graph $Target root $type "$name $label" $start [expr {$end - $start}]
         }
         set start [my ThreadWord $thread binding-stack-start]
@@ -129,6 +135,31 @@ oo::define ::memview::sbcl::Lisp {
             [expr {max(0, min($size, 1 << 26))}]
         memview::graph $Target root $type "special variables of $label" $thread \
             [my Runtime dynamic_values_bytes]
+    }
+
+    # A collector that runs out of room while it copies a list has cut the list in two. The last
+    # copy, which ends a page, has no cdr yet, and the old cdr is under a forwarding pointer. Both
+    # ends are still among the words of the collector's frames, so they are joined as ambiguous.
+    method MendList {words} {
+        set cuts {}
+        set rests {}
+        foreach word [lsort -unique $words] {
+            set found [memview::graph $Target find $word]
+            if {![dict size $found] || [dict get $found type] ne "CONS"} {
+                continue
+            }
+            if {![dict size [memview::graph $Target find [expr {[my Base $word] + 2 * $W}]]]} {
+                lappend cuts [dict get $found node]
+            }
+            if {[my IsCons $word]} {
+                lappend rests $word
+            }
+        }
+        foreach node [lsort -unique $cuts] {
+            foreach rest $rests {
+                memview::graph $Target edge $node $rest cdr ambiguous
+            }
+        }
     }
 
     # Triples {name start end} that cover a control stack: one for each run of a function's frames.
