@@ -63,6 +63,16 @@ proc ::memview::fix::UnitsNamed {space modules tail} {
     return $units
 }
 
+proc ::memview::fix::RemedyForNoUnit {space} {
+    foreach module [memview::modules $space] {
+        if {[regexp {^(.*) \(deleted\)$} [dict get $module path] -> path]} {
+            return "[escape $path] has been rebuilt since it was loaded, and only root can read\
+                the old one"
+        }
+    }
+    return "build it with -g, and keep its name"
+}
+
 # The unit whose path is most like the file's, which may be a copy in another folder.
 proc ::memview::fix::FindUnit {space path moduleName} {
     set tail [file tail $path]
@@ -72,7 +82,7 @@ proc ::memview::fix::FindUnit {space path moduleName} {
     }
     if {![dict size $ranked]} {
         throw {MEMVIEW NOTFOUND} "no loaded module has debug information for a file \"$tail\":\
-            build it with -g, and keep its name"
+            [RemedyForNoUnit $space]"
     }
     set best [dict get $ranked [tcl::mathfunc::max {*}[dict keys $ranked]]]
     if {[llength $best] > 1} {
