@@ -194,6 +194,17 @@ RunToTrap(Loan *loanPtr, enum __ptrace_request how, struct user_regs_struct *reg
     return true;
 }
 
+/* Registers that send the thread elsewhere, with no system call to restart on the way. */
+static struct user_regs_struct
+DivertedTo(const Loan *loanPtr, MvAddress address)
+{
+    struct user_regs_struct registers = loanPtr->registers;
+
+    registers.orig_rax = ULLONG_MAX;
+    registers.rip = address;
+    return registers;
+}
+
 /* On success the call's own result is in *resultPtr: a negative errno if it failed. */
 static bool
 SystemCall(const MvInjector *injectorPtr, const MvThread *threadPtr, long number,
@@ -209,10 +220,8 @@ SystemCall(const MvInjector *injectorPtr, const MvThread *threadPtr, long number
     if (!Borrow(&loan, threadPtr, errorPtr)) {
         return false;
     }
-    struct user_regs_struct registers = loan.registers;
+    struct user_regs_struct registers = DivertedTo(&loan, injectorPtr->systemCall);
 
-    registers.orig_rax = ULLONG_MAX;
-    registers.rip = injectorPtr->systemCall;
     registers.rax = (uint64_t)number;
     registers.rdi = words[0];
     registers.rsi = words[1];
@@ -274,10 +283,8 @@ MvInjectCall(const MvInjector *injectorPtr, const MvThread *threadPtr, MvAddress
     if (!Borrow(&loan, threadPtr, errorPtr)) {
         return false;
     }
-    struct user_regs_struct registers = loan.registers;
+    struct user_regs_struct registers = DivertedTo(&loan, function);
 
-    registers.orig_rax = ULLONG_MAX;
-    registers.rip = function;
     registers.rsp = (registers.rsp - RED_ZONE) / 16 * 16 - sizeof(MvAddress);
     registers.eflags &= ~DIRECTION_FLAG;
     ptrace(PTRACE_GETFPREGS, loan.tid, NULL, &floats);
