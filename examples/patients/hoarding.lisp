@@ -1,7 +1,10 @@
-;;; A Lisp program that fills its heap.
+;;; A Lisp program that never forgets a reading.
 (defstruct reading sensor value)
 
-(defvar *history* '())
+(defvar *history*
+  (loop for i below 500000
+        collect (make-reading :sensor :boiler :value i)))
 
-(loop for i from 0
-      do (push (make-reading :sensor :boiler :value i) *history*))
+(format t "ready~%")
+(finish-output)
+(read-line *standard-input* nil)

@@ -186,6 +186,7 @@ proc ::memview::reports::StackText {rows options} {
         frames {list {dict {
             index id line id level id pc address sp address inlined boolean
             arguments {map text} locals {map text} links {map text}
+            body address call {list text} origin {list text}
         }}}
     }}}
     text ::memview::reports::StackText
