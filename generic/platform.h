@@ -94,6 +94,9 @@ bool MvProcessOpenMapped(MvProcess *processPtr, const MvRegion *regionPtr, MvFil
 typedef bool MvRegionProc(void *data, const MvRegion *regionPtr, MvError *errorPtr);
 bool MvProcessEachRegion(MvProcess *processPtr, MvRegionProc *proc, void *data, MvError *errorPtr);
 
+/* A region that asks not to be dumped and is this large is a sanitizer's shadow memory. */
+#define MV_SHADOW_SIZE (UINT64_C(1) << 38)
+
 /* What a copy of a region needs. */
 typedef enum {
     MV_CONTENT_NONE,  /* It cannot or must not be read: a guard, a device, shadow memory. */

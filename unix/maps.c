@@ -8,9 +8,6 @@
 #include <string.h>
 #include <unistd.h>
 
-/* A region that asks not to be dumped and is this large is a sanitizer's shadow memory. */
-#define SHADOW_SIZE (UINT64_C(1) << 38)
-
 #define PAGE_PRESENT (UINT64_C(1) << 63)
 #define PAGE_SWAPPED (UINT64_C(1) << 62)
 
@@ -103,7 +100,8 @@ static MvContent
 Classify(const ContentWalk *walkPtr, const char *flags)
 {
     const MvRegion *regionPtr = &walkPtr->region;
-    bool shadow = strstr(flags, " dd") != NULL && regionPtr->end - regionPtr->start >= SHADOW_SIZE;
+    bool shadow =
+        strstr(flags, " dd") != NULL && regionPtr->end - regionPtr->start >= MV_SHADOW_SIZE;
     bool device = strstr(flags, " io") != NULL || strstr(flags, " pf") != NULL;
     bool touched = walkPtr->anonymous + walkPtr->swapped > 0;
 

@@ -3,6 +3,8 @@
  */
 #include "space/open.h"
 
+#include <string.h>
+
 typedef struct {
     MvProcessFacts facts;
     MvSpace *standInPtr; /* A snapshot that answers in place of this process during a pause. */
@@ -97,6 +99,18 @@ VisitContent(void *data, const MvRegion *regionPtr, MvContent content, uint64_t 
     return VisitRun(data, part.start, part.end, errorPtr);
 }
 
+/* Only the slower listing tells scratch memory, or a sanitizer's vast shadow, from the rest. */
+static bool
+NeedsContents(const MvSpace *spacePtr, const MvRegions *regionsPtr)
+{
+    for (size_t i = 0; i < regionsPtr->count; i++) {
+        if (regionsPtr->items[i].end - regionsPtr->items[i].start >= MV_SHADOW_SIZE) {
+            return true;
+        }
+    }
+    return spacePtr->isSelf;
+}
+
 static bool
 EachRun(MvSpace *spacePtr, const MvRange *rangePtr, MvRunProc *proc, void *data, MvError *errorPtr)
 {
@@ -105,8 +119,22 @@ EachRun(MvSpace *spacePtr, const MvRange *rangePtr, MvRunProc *proc, void *data,
     if (StandIn(spacePtr) != NULL) {
         return MvSpaceEachRun(StandIn(spacePtr), rangePtr, proc, data, errorPtr);
     }
-    return MvProcessEachContent(spacePtr->processPtr, rangePtr->start, rangePtr->end, VisitContent,
-                                &walk, errorPtr);
+    const MvRegions *regionsPtr = MvSpaceRegions(spacePtr, errorPtr);
+    bool ok = regionsPtr != NULL;
+
+    if (ok && NeedsContents(spacePtr, regionsPtr)) {
+        return MvProcessEachContent(spacePtr->processPtr, rangePtr->start, rangePtr->end,
+                                    VisitContent, &walk, errorPtr);
+    }
+    for (size_t i = 0; ok && i < regionsPtr->count; i++) {
+        MvRegion region = regionsPtr->items[i];
+        bool anonymous = region.path[0] == '\0' || strcmp(region.path, "[heap]") == 0;
+
+        ok = !(region.permissions & MV_READ) ||
+             VisitContent(&walk, &region, anonymous ? MV_CONTENT_PAGES : MV_CONTENT_ALL, 0,
+                          errorPtr);
+    }
+    return ok;
 }
 
 static bool
