@@ -72,12 +72,19 @@ oo::define ::memview::sbcl::Lisp {
         my FindInTables [concat [my OwnTables $package] [my InheritedTables $package]] $name $which
     }
 
+    method SystemPackage {name} {
+        set package [my FindPackage $name]
+        if {$package eq {}} {
+            my Refuse "package $name"
+        }
+        return $package
+    }
+
     # One of the Lisp's own symbols, which never move.
     method SystemSymbol {packageName name {which BoundSymbols}} {
         set key symbol.$packageName:$name
         if {![info exists Learnt($key)]} {
-            set package [my FindPackage $packageName]
-            set Learnt($key) [if {$package ne {}} {my FindSymbol $package $name $which}]
+            set Learnt($key) [my FindSymbol [my SystemPackage $packageName] $name $which]
         }
         if {$Learnt($key) eq {}} {
             my Refuse "symbol ${packageName}::$name"
@@ -101,7 +108,7 @@ oo::define ::memview::sbcl::Lisp {
         foreach name {*ALL-PACKAGES* *PACKAGE-NAMES*} {
             set Learnt(registry) [my FindInTables $tables $name BoundSymbols]
             if {$Learnt(registry) ne {}} {
-                return [my LearnHomes [dict create $Nil [my FindPackage COMMON-LISP] \
+                return [my LearnHomes [dict create $Nil [my SystemPackage COMMON-LISP] \
                     [my VmSymbol N-WORD-BYTES] $Learnt(vm)]]
             }
         }
@@ -222,7 +229,7 @@ oo::define ::memview::sbcl::Lisp {
     method UserPackage {} {
         my Cached user {
             set package [my FindPackage COMMON-LISP-USER]
-            expr {$package ne {} ? $package : [my FindPackage COMMON-LISP]}
+            expr {$package ne {} ? $package : [my SystemPackage COMMON-LISP]}
         }
     }
 
