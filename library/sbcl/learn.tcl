@@ -9,6 +9,12 @@
 # All of these were in the image when the process started, so no collection moves them.
 
 namespace eval ::memview::sbcl {
+    # The slots that are used without a check.
+    variable neededSlots {
+        cons.car cons.cdr symbol.info vector.length array.dimensions code.boxed-size code.constants
+        closure.fun simple-fun.insts fdefn.fun funcallable-instance.info thread.next
+    }
+
     # How most headers give their object's size. LearnRules explains the keys.
     variable plainRule {words 1 shift 8 bias 0 mask 0xff extraBit 0 bits {} pad 0}
 }
@@ -26,6 +32,8 @@ oo::define ::memview::sbcl::Lisp {
             my LearnPackages
         } trap {MEMVIEW FORMAT} message {
             my Refuse "layout ($message)"
+        } trap ARITH {} - trap {TCL LOOKUP} {} - trap {TCL READ} {} {
+            my Refuse "layout (its own tables make no sense)"
         }
         set Learnt(all) 1
     }
@@ -247,9 +255,9 @@ oo::define ::memview::sbcl::Lisp {
             }
             set Learnt(length.$name) [my Fixnum [my Slot $object LENGTH]]
         }
-        foreach name {cons symbol array code closure simple-fun fdefn funcallable-instance thread} {
-            if {![info exists Primitives($name)]} {
-                my Refuse "primitive object $name"
+        foreach slot $::memview::sbcl::neededSlots {
+            if {![info exists Offsets($slot)]} {
+                my Refuse "slot $slot"
             }
         }
     }

@@ -74,9 +74,9 @@ oo::define ::memview::sbcl::Lisp {
             unbound-marker {return #<unbound>}
             no-tls-value-marker {return "#<no thread-local value>"}
             bignum {my BignumForm $word}
-            ratio {join [my Parts $word ratio.numerator ratio.denominator] /}
+            ratio {join [my Parts $word $depth ratio.numerator ratio.denominator] /}
             complex - complex-rational {
-                return "#C([join [my Parts $word complex.real complex.imag]])"
+                return "#C([join [my Parts $word $depth complex.real complex.imag]])"
             }
             simple-fun - closure {my FunctionForm $kind $word}
             unknown {my UnknownForm $word}
@@ -86,9 +86,11 @@ oo::define ::memview::sbcl::Lisp {
         }
     }
 
-    method Parts {object args} {
+    # A complex number's parts may be ratios, so numbers nest at most two deep.
+    method Parts {object depth args} {
         lmap slot $args {
-            expr {$Bounds(objects) < -8 ? "#" : [my Form [my Field $object $slot] 1]}
+            set inner [expr {min($depth, 0) - 1}]
+            expr {$depth < -1 ? "#" : [my Form [my Field $object $slot] $inner]}
         }
     }
 
@@ -193,7 +195,9 @@ oo::define ::memview::sbcl::Lisp {
             return [my Unreadable $array (ARRAY NIL ($dimensions))]
         }
         if {[llength $dimensions] != 1} {
-            return #[llength $dimensions]A[my RowsForm $vector $start $dimensions $depth]
+            set depth [expr {$depth - ![llength $dimensions]}]
+            set rows [if {$depth >= 0} {my RowsForm $vector $start $dimensions $depth}]
+            return #[if {$rows ne {}} {string cat [llength $dimensions] A $rows}]
         }
         switch -glob $kind {
             *-string {my StringForm $vector $start $dimensions}
