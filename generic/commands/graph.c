@@ -321,12 +321,10 @@ static const Operation operations[] = {
 static int
 GraphCmd(MvCall *callPtr)
 {
-    Request request = {callPtr, MvGetOpenGraph(callPtr), callPtr->objc - 1, callPtr->objv + 1,
-                       NULL};
+    Request request = {callPtr, NULL, callPtr->objc - 1, callPtr->objv + 1, NULL};
     int index;
 
-    if (request.graphPtr == NULL ||
-        !Choose(callPtr, callPtr->objv[0], operations, sizeof(Operation), "operation", &index)) {
+    if (!Choose(callPtr, callPtr->objv[0], operations, sizeof(Operation), "operation", &index)) {
         return MvRaise(callPtr);
     }
     const Operation *operationPtr = &operations[index];
@@ -336,7 +334,9 @@ GraphCmd(MvCall *callPtr)
                           "wrong # args: should be \"memview::graph space %s %s\"",
                           operationPtr->name, operationPtr->usage);
     }
-    if (!operationPtr->proc(&request)) {
+    request.graphPtr = operationPtr->proc == FindOp ? MvGraphOf(callPtr->spacePtr, &callPtr->error)
+                                                    : MvGetOpenGraph(callPtr);
+    if (request.graphPtr == NULL || !operationPtr->proc(&request)) {
         return MvRaise(callPtr);
     }
     if (request.resultObj != NULL) {

@@ -23,7 +23,7 @@ bool MvGetLimit(MvCall *callPtr, Tcl_Obj *wordObj, uint64_t *limitPtr);
 MvNodeType *MvGetNodeType(MvCall *callPtr, MvGraph *graphPtr, Tcl_Obj *wordObj);
 bool MvGetNode(MvCall *callPtr, MvGraph *graphPtr, Tcl_Obj *wordObj, MvNode *nodePtr);
 
-/* A dict of `node lang type name address size root`. */
+/* A dict of `node lang type name address size span root`. */
 Tcl_Obj *MvNewNodeObj(MvGraph *graphPtr, MvNode node);
 
 #endif

@@ -172,6 +172,47 @@ CensusCmd(MvCall *callPtr)
     return MvReturnFromGraph(callPtr, graphPtr, rowsObj);
 }
 
+static void
+AppendClasses(Tcl_Obj *rowsObj, const MvNodeType *typePtr, const MvBlockClasses *classesPtr)
+{
+    static const char *const reaches[MV_BLOCK_REACHES] = {"typed", "ambiguous", "unreachable"};
+    static const char *const reasons[MV_PINS] = {"",        "no type", "undescribed word",
+                                                 "integer", "union",   "void *"};
+
+    for (size_t reach = 0; reach < MV_BLOCK_REACHES; reach++) {
+        for (size_t pin = 0; pin < MV_PINS; pin++) {
+            if (classesPtr->totals[reach][pin].count > 0) {
+                Tcl_Obj *rowObj = NewTotalObj(typePtr, &classesPtr->totals[reach][pin], false);
+
+                MvPut(rowObj, "reach", Tcl_NewStringObj(reaches[reach], -1));
+                MvPut(rowObj, "reason", Tcl_NewStringObj(reasons[pin], -1));
+                Tcl_ListObjAppendElement(NULL, rowsObj, rowObj);
+            }
+        }
+    }
+}
+
+static int
+BlocksCmd(MvCall *callPtr)
+{
+    MvGraph *graphPtr = MvGetSealedGraph(callPtr);
+
+    if (graphPtr == NULL) {
+        return MvRaise(callPtr);
+    }
+    size_t count = graphPtr->types.count;
+    MvBlockClasses *classes = MvTableAlloc(count, sizeof *classes);
+    Tcl_Obj *rowsObj = Tcl_NewObj();
+
+    if (MvGraphExpect(graphPtr, classes != NULL) && MvGraphClassify(graphPtr, classes)) {
+        for (size_t i = 0; i < count; i++) {
+            AppendClasses(rowsObj, graphPtr->types.items[i], &classes[i]);
+        }
+    }
+    MvTableFree(classes, count, sizeof *classes);
+    return MvReturnFromGraph(callPtr, graphPtr, rowsObj);
+}
+
 /* Takes the words `types limit`. The caller frees the table, which says by id which are wanted. */
 static bool *
 GetSelection(MvCall *callPtr, MvGraph *graphPtr, uint64_t *limitPtr)
@@ -369,6 +410,7 @@ MV_COMMANDS(Heap) = {
     {"engine::heap::resident", ResidentCmd, "space", 0, 0, NULL},
     {"engine::heap::about", AboutCmd, "space", 0, 0, NULL},
     {"engine::heap::census", CensusCmd, "space all|lost", 1, 1, NULL},
+    {"engine::heap::blocks", BlocksCmd, "space", 0, 0, NULL},
     {"engine::heap::objects", ObjectsCmd, "space types limit ?lost?", 2, 3, NULL},
     {"engine::heap::duplicates", DuplicatesCmd, "space types limit", 2, 2, NULL},
     {"engine::heap::owners", OwnersCmd, "space crowd detailed", 2, 2, NULL},

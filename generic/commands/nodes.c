@@ -89,6 +89,7 @@ MvNewNodeObj(MvGraph *graphPtr, MvNode node)
     MvPut(nodeObj, "name", MvNewTextObj(MvNodeName(graphPtr, node, name) ? name : "", -1));
     MvPut(nodeObj, "address", MvNewUnsignedObj(MvNodeHandle(graphPtr, node)));
     MvPut(nodeObj, "size", MvNewUnsignedObj(MvNodeSize(graphPtr, node)));
+    MvPut(nodeObj, "span", MvNewUnsignedObj(MvNodeSpan(graphPtr, node)));
     MvPut(nodeObj, "root", Tcl_NewBooleanObj(recordPtr->marks & MV_IS_ROOT));
     return nodeObj;
 }

@@ -87,6 +87,31 @@ MvIsShown(const MvGraph *graphPtr, MvNode node)
            (graphPtr->reach == NULL || graphPtr->reach[node] != MV_REACHED_AS_OWN);
 }
 
+typedef enum {
+    MV_BLOCK_TYPED,
+    MV_BLOCK_AMBIGUOUS,
+    MV_BLOCK_UNREACHABLE,
+    MV_BLOCK_REACHES
+} MvBlockReach;
+
+/* Of several reasons why a block cannot move, the last is given. */
+typedef enum {
+    MV_MOVABLE,
+    MV_PINNED_UNTYPED,
+    MV_PINNED_BY_WORD,
+    MV_PINNED_BY_INTEGER,
+    MV_PINNED_BY_UNION,
+    MV_PINNED_BY_VOID,
+    MV_PINS
+} MvPin;
+
+typedef struct {
+    MvTotal totals[MV_BLOCK_REACHES][MV_PINS];
+} MvBlockClasses;
+
+/* Adds each of an allocator's blocks, typed or not, to a table with a row for each type. */
+bool MvGraphClassify(MvGraph *graphPtr, MvBlockClasses *classes);
+
 /* One reference. Its name is only lent. */
 typedef struct {
     MvNode from, to;

@@ -271,3 +271,16 @@ MvHash(uint64_t hash, const void *bytes, size_t size)
     }
     return Mix(hash, MvLoad(next, size, false));
 }
+
+bool
+MvHashSpan(MvGraph *graphPtr, const MvNodeType *typePtr, MvNode node, uint64_t *hashPtr)
+{
+    uint64_t span = MvNodeSpan(graphPtr, node);
+    const unsigned char *bytes = MvGraphBytes(graphPtr, MvNodeAddress(graphPtr, node), span);
+
+    (void)typePtr;
+    if (bytes != NULL) {
+        *hashPtr = MvHash(0, bytes, (size_t)span);
+    }
+    return bytes != NULL;
+}

@@ -33,19 +33,6 @@ WordSize(const MvChunkWalk *walkPtr)
     return MvGraphSpace(walkPtr->graphPtr)->wordSize;
 }
 
-static bool
-HashBlock(MvGraph *graphPtr, const MvNodeType *typePtr, MvNode node, uint64_t *hashPtr)
-{
-    uint64_t span = MvNodeSpan(graphPtr, node);
-    const unsigned char *bytes = MvGraphBytes(graphPtr, MvNodeAddress(graphPtr, node), span);
-
-    (void)typePtr;
-    if (bytes != NULL) {
-        *hashPtr = MvHash(0, bytes, (size_t)span);
-    }
-    return bytes != NULL;
-}
-
 static const MvNodeType *
 BlockType(MvChunkWalk *walkPtr, uint64_t size)
 {
@@ -56,7 +43,7 @@ BlockType(MvChunkWalk *walkPtr, uint64_t size)
         MvGraphType(walkPtr->graphPtr, walkPtr->lang, name, MV_NODE_SCANNED | MV_NODE_BLOCK);
 
     if (typePtr != NULL) {
-        typePtr->content = HashBlock;
+        typePtr->content = MvHashSpan;
     }
     return typePtr;
 }

@@ -27,7 +27,8 @@ Destroy(void *statePtr)
     MvScratchRelease(&graphPtr->roots);
     MvScratchRelease(&graphPtr->edges);
     MvScratchRelease(&graphPtr->text);
-    MvScratchRelease(&graphPtr->reserved);
+    MvScratchRelease(&graphPtr->reserved.list);
+    MvScratchRelease(&graphPtr->described.list);
     MvIndexFree(&graphPtr->index);
     MvViewsFree(graphPtr);
     MvMapClear(&graphPtr->heapPtr->typesByName, NULL);
@@ -188,7 +189,7 @@ void
 MvGraphReserve(MvGraph *graphPtr, MvAddress start, MvAddress end)
 {
     if (start < end) {
-        MvGraphExpect(graphPtr, MvScratchAppend(&graphPtr->reserved, (MvInterval){start, end}));
+        MvGraphExpect(graphPtr, MvScratchAppend(&graphPtr->reserved.list, (MvInterval){start, end}));
     }
 }
 
@@ -236,15 +237,37 @@ MvFirstEndingAfter(const MvIntervals *listPtr, MvAddress address)
     return low;
 }
 
+static const MvIntervals *
+InOrder(MvAddressSet *setPtr)
+{
+    if (setPtr->sortedCount < setPtr->list.count) {
+        Coalesce(&setPtr->list);
+        setPtr->sortedCount = setPtr->list.count;
+    }
+    return &setPtr->list;
+}
+
+void
+MvGraphDescribeWord(MvGraph *graphPtr, MvAddress address)
+{
+    MvInterval word = {address, address + graphPtr->spacePtr->wordSize};
+
+    MvGraphExpect(graphPtr, MvScratchAppend(&graphPtr->described.list, word));
+}
+
+bool
+MvIsDescribedWord(MvGraph *graphPtr, MvAddress address)
+{
+    const MvIntervals *listPtr = InOrder(&graphPtr->described);
+    size_t i = MvFirstEndingAfter(listPtr, address);
+
+    return i < listPtr->count && listPtr->items[i].start <= address;
+}
+
 MvInterval
 MvNextUnreserved(MvGraph *graphPtr, MvAddress start, MvAddress end)
 {
-    MvIntervals *listPtr = &graphPtr->reserved;
-
-    if (graphPtr->reservedSorted < listPtr->count) {
-        Coalesce(listPtr);
-        graphPtr->reservedSorted = listPtr->count;
-    }
+    const MvIntervals *listPtr = InOrder(&graphPtr->reserved);
     size_t i = MvFirstEndingAfter(listPtr, start);
 
     if (i < listPtr->count && listPtr->items[i].start <= start) {

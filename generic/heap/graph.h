@@ -29,14 +29,21 @@ enum {
     MV_NODE_OWNER_BY_TYPE = 4, /* All share a row of `heap top`, under the type's name. */
     MV_NODE_COLLECTED = 8,     /* A collector owns it, so a scanned word does not hold it. */
     MV_NODE_BLOCK = 16,        /* An allocator's block, of which nothing more is known. */
-    MV_NODE_FLEETING = 32 /* A stack, say: its ambiguous edges count only where no others lead. */
+    MV_NODE_FLEETING = 32, /* A stack, say: its ambiguous edges count only where no others lead. */
+    MV_NODE_TYPED_BLOCK = 64 /* It was such a block, and has been given a C type. */
 };
 
 enum {
     MV_EDGE_COUNTED = 1, /* It holds one of the target's reference count. */
     MV_EDGE_AMBIGUOUS =
         2,           /* It may be no pointer. It is ignored if exact edges reach the target. */
-    MV_EDGE_WEAK = 4 /* It retains nothing. */
+    MV_EDGE_WEAK = 4, /* It retains nothing. */
+
+    /* What C declares the word to be, if anything: this decides whether its target is pinned. */
+    MV_EDGE_TYPED = 8,
+    MV_EDGE_OPAQUE = 16,
+    MV_EDGE_IN_UNION = 32,
+    MV_EDGE_INTEGER = 64
 };
 
 /* One row of a census. A walker sets whichever of the second group it needs. */
@@ -146,6 +153,9 @@ void MvGraphAddPool(MvGraph *graphPtr, const char *lang, const char *name, uint6
 /* Says that a range is an allocator's, so that no stale word in it is taken for a root. */
 void MvGraphReserve(MvGraph *graphPtr, MvAddress start, MvAddress end);
 
+/* Says that a word has been given as an exact edge, so that scans pass it over. */
+void MvGraphDescribeWord(MvGraph *graphPtr, MvAddress address);
+
 /*
  * Says why a language's objects are not all here, which every report repeats. If `blind`, the
  * unreachable ones are among the missing, and `heap leaks` refuses.
@@ -159,6 +169,9 @@ const unsigned char *MvGraphBytes(MvGraph *graphPtr, MvAddress address, uint64_t
 
 /* The word at an address, or 0 if it cannot be read. */
 uint64_t MvGraphWord(MvGraph *graphPtr, MvAddress address);
+
+/* A `content` for objects that are equal if their bytes are. */
+bool MvHashSpan(MvGraph *graphPtr, const MvNodeType *typePtr, MvNode node, uint64_t *hashPtr);
 
 /* Adds bytes to a hash, which starts as any constant. */
 uint64_t MvHash(uint64_t hash, const void *bytes, size_t size);

@@ -233,7 +233,7 @@ CountOwners(const Division *divisionPtr)
         const MvNodeType *typePtr = MvNodeTypeOf(divisionPtr->graphPtr, ownerPtr->node);
 
         for (size_t j = 0; j < MV_COUNT(ownerPtr->rows); j++) {
-            if (ownerPtr->rows[j] != NULL && ownerPtr->rows[j]->typePtr == typePtr) {
+            if (ownerPtr->bytes[j] > 0 && ownerPtr->rows[j]->typePtr == typePtr) {
                 ownerPtr->rows[j]->count++;
             }
         }

@@ -84,6 +84,12 @@ typedef struct {
 
 typedef MV_ARRAY(MvInterval) MvIntervals;
 
+/* Intervals that are put in order when they are next searched. */
+typedef struct {
+    MvIntervals list;
+    size_t sortedCount;
+} MvAddressSet;
+
 typedef struct {
     const char *lang, *name;
     uint64_t count, bytes;
@@ -124,8 +130,7 @@ struct MvGraph {
 
     MV_ARRAY(MvPool) pools;
     MV_ARRAY(MvGap) gaps;
-    MvIntervals reserved;
-    size_t reservedSorted;
+    MvAddressSet reserved, described;
 
     MV_ARRAY(MvView) views, copies;
     MvView recentViews[64];
@@ -248,6 +253,8 @@ uint64_t MvGraphWrittenBytes(MvGraph *graphPtr);
 
 /* The first part of a range that no allocator has reserved; empty if there is none. */
 MvInterval MvNextUnreserved(MvGraph *graphPtr, MvAddress start, MvAddress end);
+
+bool MvIsDescribedWord(MvGraph *graphPtr, MvAddress address);
 
 /* The index of the first of some intervals, apart and in order, that ends after an address. */
 size_t MvFirstEndingAfter(const MvIntervals *listPtr, MvAddress address);

@@ -1,4 +1,4 @@
-# What can be said of one malloc block, without a type and without a graph of the whole heap.
+# What can be said of one malloc block.
 
 ::memview::core::require c/malloc
 
@@ -120,5 +120,32 @@ proc ::memview::c::HeapMeaning {system word} {
 proc ::memview::c::blockMeaning {system word} {
     try {
         HeapMeaning $system $word
+    } trap MEMVIEW {} {}
+}
+
+# The reference of a block, given as the graph gives it, that holds one of a type or an array.
+proc ::memview::c::typedBlock {space block type} {
+    if {[string match {*\[\]} [dict get $block type]]} {
+        set element [memview::type $space $type]
+        set count [expr {[dict get $block span] / [dict get $element size]}]
+        set type "[dict get $element handle]\[$count\]"
+    }
+    set handle [dict get [memview::type $space $type] handle]
+    dict create address [dict get $block address] type $handle
+}
+
+# Only the whole heap's graph knows a block's type, so it is built only for the start of a block.
+proc ::memview::c::recognizeBlock {system address} {
+    if {![string match {summary {heap block of * bytes}} \
+            [dict filter [blockMeaning $system $address] key summary]]} {
+        return
+    }
+    set space [$system space]
+    try {
+        set block [memview::heap find $space $address -lang [$system lang] -format dict]
+        set type [dict get $block type]
+        if {![regexp {^(malloc-|corrupt )} $type] && [dict get $block address] == $address} {
+            typedBlock $space $block [regsub {\[\]$} $type {}]
+        }
     } trap MEMVIEW {} {}
 }

@@ -2,7 +2,8 @@
 # to them.
 
 oo::class create ::memview::c::Heap {
-    variable MallocAddress
+    # BlockTypes has the C type for each type of the graph that has one.
+    variable MallocAddress BlockTypes
 
     method prepare {job} {
         set MallocAddress {}
@@ -33,6 +34,26 @@ oo::class create ::memview::c::Heap {
         next $job
     }
 
+    # Without types the blocks are still all there, so a failure here hides no leak.
+    method heapTypes {} {
+        set BlockTypes {}
+        try {
+            set BlockTypes [memview::spread [my space] [my lang]]
+        } trap MEMVIEW message {
+            memview::graph [my space] gap [my lang] "not all blocks have their types: $message"
+        }
+        next
+    }
+
+    method recognize {address} {
+        set reference [next $address]
+        if {[dict size $reference] || ![llength [my threads]]} {
+            return $reference
+        }
+        memview::core::require c/blocks
+        memview::c::recognizeBlock [self] $address
+    }
+
     method heapEdges {} {
         memview::core::require c/ambiguous
         memview::c::addAmbiguousRoots [my space] [my lang] [my facts] [my threads]
@@ -52,6 +73,11 @@ oo::class create ::memview::c::Heap {
     method heapReference {address type} {
         if {[regexp {^malloc-(\d+)$} $type -> size]} {
             return [dict create address $address block $size]
+        }
+        if {[dict exists $BlockTypes $type]} {
+            memview::core::require c/blocks
+            set block [memview::graph [my space] find $address]
+            return [memview::c::typedBlock [my space] $block [dict get $BlockTypes $type]]
         }
         if {$type eq "corrupt chunk"} {
             return [dict create address $address block 0]

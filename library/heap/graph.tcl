@@ -4,6 +4,9 @@
 
 namespace eval ::memview::heap {
     namespace path ::memview::core
+
+    # The spaces whose graphs are being built.
+    variable building {}
 }
 
 # Runs a script in the caller's frame, with the named variable's space made still: unless it is
@@ -137,6 +140,7 @@ proc ::memview::heap::HasDumpers {systems} {
 # Makes sure that a still space has a graph that is good for a job: `census` or `graph`. It is
 # built from every language there, since any may hold the objects of those that `langs` names.
 proc ::memview::heap::build {space job {langs {}}} {
+    variable building
     set present [lmap system [systems $space] {$system lang}]
     set systems [systems $space [concat $present $langs]]
 
@@ -148,6 +152,19 @@ proc ::memview::heap::build {space job {langs {}}} {
     if {[memview::engine::heap::stamp $space] in [list [list $job $makers] [list graph $makers]]} {
         return
     }
+    if {[dict exists $building $space]} {
+        throw {MEMVIEW UNAVAILABLE} "a heap report cannot be used while its graph is being built"
+    }
+    dict set building $space {}
+    try {
+        Fill $space $systems $job
+    } finally {
+        dict unset building $space
+    }
+    memview::engine::heap::seal $space [list $job $makers]
+}
+
+proc ::memview::heap::Fill {space systems job} {
     memview::engine::heap::begin $space
     TakeTurns $space $systems "finding objects" heapObjects $job
     TakeTurns $space $systems "typing objects" heapTypes
@@ -156,7 +173,6 @@ proc ::memview::heap::build {space job {langs {}}} {
         ApplyDumpers $space
         NoteUntraced $space $systems
     }
-    memview::engine::heap::seal $space [list $job $makers]
 }
 
 # Why the graph may lack objects of some languages: rows of `lang message blind`.

@@ -1,0 +1,172 @@
+/*
+ * Only a pointer to the start of a block says what the block is. Where pointers differ, the larger
+ * type wins, since the smaller is as a rule its first member.
+ */
+#include "roots/spread.h"
+
+#include "heap/store.h"
+#include "roots/blocks.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+
+/* The node types that a C type has been given: for one of it, and for an array. */
+typedef struct {
+    const MvNodeType *types[2];
+} Known;
+
+typedef struct {
+    MvGraph *graphPtr;
+    const char *lang;
+    MV_ARRAY(Known) known; /* By the C type's id. */
+
+    /* Blocks whose slots are yet to be followed. Arrays of structs wait, being less certain. */
+    MV_ARRAY(MvNode) waiting[2];
+
+    /* The variable whose slots are being visited. */
+    struct {
+        MvNode node;
+        const MvDie *diePtr;
+        uint64_t offset;
+    } root;
+} Spreader;
+
+static const MvNodeType *
+NodeTypeFor(Spreader *spreaderPtr, MvType *declaredPtr, bool isArray)
+{
+    while (spreaderPtr->known.count <= declaredPtr->id) {
+        if (!MvGraphExpect(spreaderPtr->graphPtr, MvAppend(&spreaderPtr->known, (Known){{0}}))) {
+            return NULL;
+        }
+    }
+    const MvNodeType **typePtrPtr = &spreaderPtr->known.items[declaredPtr->id].types[isArray];
+
+    if (*typePtrPtr == NULL) {
+        *typePtrPtr = MvBlockType(spreaderPtr->graphPtr, spreaderPtr->lang, declaredPtr, isArray);
+    }
+    return *typePtrPtr;
+}
+
+static bool
+Improves(const MvNodeType *typePtr, uint64_t size)
+{
+    const MvBlockLayout *layoutPtr = MvLayoutOf(typePtr);
+
+    return layoutPtr != NULL ? size > layoutPtr->size : (typePtr->flags & MV_NODE_BLOCK) != 0;
+}
+
+static bool
+Follow(void *data, const MvSlot *slotPtr, uint64_t word)
+{
+    Spreader *spreaderPtr = data;
+    MvGraph *graphPtr = spreaderPtr->graphPtr;
+    MvNode node = slotPtr->kind == MV_SLOT_TYPED ? MvGraphFind(graphPtr, word) : MV_NO_NODE;
+
+    if (node == MV_NO_NODE || MvNodeAddress(graphPtr, node) != word) {
+        return true;
+    }
+    MvType *declaredPtr = MvResolveType(slotPtr->typePtr, NULL)->targetPtr;
+    const MvType *targetPtr = MvResolveType(declaredPtr, NULL);
+
+    if (targetPtr->size <= MvNodeSpan(graphPtr, node) &&
+        Improves(MvNodeTypeOf(graphPtr, node), targetPtr->size)) {
+        bool isArray = MvLooksLikeArray(graphPtr, node, declaredPtr);
+        const MvNodeType *typePtr = NodeTypeFor(spreaderPtr, declaredPtr, isArray);
+        bool isDoubtful = isArray && targetPtr->kind == MV_TYPE_STRUCT;
+
+        if (typePtr != NULL) {
+            MvNodeRetype(graphPtr, node, typePtr);
+            MvGraphExpect(graphPtr, MvScratchAppend(&spreaderPtr->waiting[isDoubtful], node));
+        }
+    }
+    return !graphPtr->failed;
+}
+
+static void
+Spread(Spreader *spreaderPtr)
+{
+    MvGraph *graphPtr = spreaderPtr->graphPtr;
+
+    while (!graphPtr->failed && spreaderPtr->waiting[0].count + spreaderPtr->waiting[1].count > 0) {
+        size_t i = spreaderPtr->waiting[0].count > 0 ? 0 : 1;
+        MvNode node = spreaderPtr->waiting[i].items[--spreaderPtr->waiting[i].count];
+
+        MvEachBlockSlot(graphPtr, node, MvLayoutOf(MvNodeTypeOf(graphPtr, node)), Follow,
+                        spreaderPtr);
+    }
+}
+
+/* It is named as a C expression can name it. */
+static MvNode
+AddVariable(const Spreader *spreaderPtr, const MvRoot *rootPtr)
+{
+    static const char *const kinds[] = {
+        [MV_ROOT_LOCAL] = "local",
+        [MV_ROOT_GLOBAL] = "global",
+        [MV_ROOT_THREAD] = "thread-local",
+        [MV_ROOT_REGISTER] = "local",
+    };
+    const MvVariable *variablePtr = rootPtr->variablePtr;
+    const char *function = variablePtr->function;
+    char name[MV_NAME_SIZE];
+
+    snprintf(name, sizeof name, "%s%s%s", function == NULL ? "" : function,
+             function == NULL ? "" : "::", variablePtr->name == NULL ? "" : variablePtr->name);
+    return MvGraphAddRoot(
+        spreaderPtr->graphPtr,
+        MvGraphType(spreaderPtr->graphPtr, spreaderPtr->lang, kinds[rootPtr->kind], 0), name,
+        rootPtr->location == 0 ? 0 : rootPtr->location - rootPtr->slot.offset, 0);
+}
+
+static bool
+TakeRoot(void *data, const MvRoot *rootPtr, MvError *errorPtr)
+{
+    Spreader *spreaderPtr = data;
+    MvGraph *graphPtr = spreaderPtr->graphPtr;
+    const MvVariable *variablePtr = rootPtr->variablePtr;
+    char path[MV_NAME_SIZE];
+
+    if (MvGraphFind(graphPtr, rootPtr->value) == MV_NO_NODE) {
+        return true;
+    }
+    /* A variable's slots come in order, so one that is no further on is of another frame's. */
+    if (variablePtr->diePtr != spreaderPtr->root.diePtr ||
+        rootPtr->slot.offset <= spreaderPtr->root.offset) {
+        spreaderPtr->root.node = AddVariable(spreaderPtr, rootPtr);
+        spreaderPtr->root.diePtr = variablePtr->diePtr;
+    }
+    spreaderPtr->root.offset = rootPtr->slot.offset;
+    MvSlotPath(variablePtr->typePtr, rootPtr->slot.offset, path, sizeof path);
+    MvNodeAddEdge(graphPtr, spreaderPtr->root.node, rootPtr->value,
+                  MvSlotEdgeFlags(rootPtr->slot.kind), path);
+    MvGraphDescribeWord(graphPtr, rootPtr->location);
+    Follow(spreaderPtr, &rootPtr->slot, rootPtr->value);
+    return MvGraphCheck(graphPtr, errorPtr);
+}
+
+bool
+MvSpreadTypes(MvGraph *graphPtr, const char *lang, MvError *errorPtr)
+{
+    MvSpace *spacePtr = MvGraphSpace(graphPtr);
+    Spreader spreader = {.graphPtr = graphPtr, .lang = lang};
+    MvRootSearch search = {.spacePtr = spacePtr,
+                           .modulesPtr = MvSpaceModules(spacePtr, errorPtr),
+                           .proc = TakeRoot,
+                           .data = &spreader,
+                           .statics = true};
+
+    if (search.modulesPtr == NULL) {
+        return false;
+    }
+    if (spacePtr->isSelf) {
+        search.ownPtr = MvModuleAt(search.modulesPtr, (uintptr_t)MvSpreadTypes);
+    }
+    bool ok = MvEachRoot(&search, errorPtr);
+
+    Spread(&spreader);
+    MvScratchRelease(&spreader.waiting[0]);
+    MvScratchRelease(&spreader.waiting[1]);
+    free(spreader.known.items);
+    return ok && MvGraphCheck(graphPtr, errorPtr);
+}

@@ -1,0 +1,49 @@
+# The reports on an allocator's blocks: how each is held, and which holds an address.
+
+::memview::core::require heap/report
+
+proc ::memview::heap::Blocks {space options} {
+    set rows [ofLangs [memview::engine::heap::blocks $space] [dict get $options -lang]]
+    set counts {typed 0 ambiguous 0 unreachable 0 movable 0 pinned 0}
+    set rows [lmap row [largestFirst $rows bytes] {
+        dict with row {}
+        set state [expr {$reach eq "unreachable" ? {} : $reason eq {} ? "movable" : "pinned"}]
+        dict incr counts $reach $count
+        dict incr counts $state $count
+        dict replace [dict remove $row id] state $state
+    }]
+    set counts [dict map {key count} $counts {grouped $count}]
+    dict with counts {}
+    dict merge [firstRows $rows $options] [list headline "$typed reached by types, $ambiguous only\
+        ambiguously, $unreachable unreachable; $movable movable, $pinned pinned"]
+}
+
+proc ::memview::heap::Find {space word options} {
+    set address [memview::engine::unsigned $word address]
+    set node [memview::graph $space find $address]
+    if {![dict size $node] || ![isOfLangs $node [dict get $options -lang]]} {
+        throw {MEMVIEW NOTFOUND} "no heap object is at [hex $address]: it may be free"
+    }
+    dict create result [dict filter $node key lang type address size span]
+}
+
+proc ::memview::heap::FindLines {answer} {
+    rowsTable {dict {address address size bytes}} {lang type address size} \
+        [list [dict get $answer result]]
+}
+
+namespace eval ::memview::heap {
+    report {heap blocks} {
+        summary "how C's blocks are reached, and whether they could be moved"
+        answer ::memview::heap::Blocks
+        shape {list {dict {count number bytes bytes sample address}}}
+        columns {type reach state reason count bytes sample}
+    }
+    report {heap find} {
+        summary "the object that holds an address"
+        words {space address}
+        answer ::memview::heap::Find
+        shape {dict {address address size bytes span bytes}}
+        lines ::memview::heap::FindLines
+    }
+}
