@@ -89,7 +89,8 @@ ScanRun(MvGraph *graphPtr, MvAddress address, MvAddress end, PointerProc *proc, 
         for (uint64_t offset = 0; offset < size; offset += wordSize) {
             MvNode node = HeldBy(graphPtr, MvLoad(view.bytes + offset, wordSize, bigEndian));
 
-            if (node != MV_NO_NODE && !MvIsDescribedWord(graphPtr, address + offset) && !proc(data, address + offset, node)) {
+            if (node != MV_NO_NODE && !MvIsDescribedWord(graphPtr, address + offset) &&
+                !proc(data, address + offset, node)) {
                 return false;
             }
         }

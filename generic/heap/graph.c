@@ -189,7 +189,8 @@ void
 MvGraphReserve(MvGraph *graphPtr, MvAddress start, MvAddress end)
 {
     if (start < end) {
-        MvGraphExpect(graphPtr, MvScratchAppend(&graphPtr->reserved.list, (MvInterval){start, end}));
+        MvGraphExpect(graphPtr,
+                      MvScratchAppend(&graphPtr->reserved.list, (MvInterval){start, end}));
     }
 }
 

@@ -36,7 +36,7 @@ enum {
 enum {
     MV_EDGE_COUNTED = 1, /* It holds one of the target's reference count. */
     MV_EDGE_AMBIGUOUS =
-        2,           /* It may be no pointer. It is ignored if exact edges reach the target. */
+        2,            /* It may be no pointer. It is ignored if exact edges reach the target. */
     MV_EDGE_WEAK = 4, /* It retains nothing. */
 
     /* What C declares the word to be, if anything: this decides whether its target is pinned. */

@@ -5,7 +5,6 @@
 
 #include <stdio.h>
 
-
 /* malloc rounds a size up by less than this, and gives no block of fewer words than this. */
 #define ROUNDING 16
 #define LEAST_WORDS 3
@@ -130,7 +129,6 @@ Refuse(void *data, const MvSlot *slotPtr)
     (void)slotPtr;
     return false;
 }
-
 
 static MvBlockLayout
 LayOut(MvSpace *spacePtr, MvType *declaredPtr, bool isArray)

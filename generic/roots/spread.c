@@ -10,7 +10,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-
 /* The node types that a C type has been given: for one of it, and for an array. */
 typedef struct {
     const MvNodeType *types[2];

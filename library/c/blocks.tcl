@@ -134,7 +134,8 @@ proc ::memview::c::typedBlock {space block type} {
     dict create address [dict get $block address] type $handle
 }
 
-# Only the whole heap's graph knows a block's type, so it is built only for the start of a block.
+# Only the whole heap's graph knows a block's type, so it is built only for the start of a block,
+# in a program that has typed roots.
 proc ::memview::c::recognizeBlock {system address} {
     if {![string match {summary {heap block of * bytes}} \
             [dict filter [blockMeaning $system $address] key summary]]} {
@@ -142,6 +143,9 @@ proc ::memview::c::recognizeBlock {system address} {
     }
     set space [$system space]
     try {
+        if {![llength [memview::roots $space -limit 1 -format dict]]} {
+            return
+        }
         set block [memview::heap find $space $address -lang [$system lang] -format dict]
         set type [dict get $block type]
         if {![regexp {^(malloc-|corrupt )} $type] && [dict get $block address] == $address} {

@@ -38,7 +38,9 @@ oo::class create ::memview::c::Heap {
     method heapTypes {} {
         set BlockTypes {}
         try {
-            set BlockTypes [memview::spread [my space] [my lang]]
+            if {[dict get [my facts] native] && [llength [my threads]]} {
+                set BlockTypes [memview::spread [my space] [my lang]]
+            }
         } trap MEMVIEW message {
             memview::graph [my space] gap [my lang] "not all blocks have their types: $message"
         }
