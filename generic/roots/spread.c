@@ -144,6 +144,28 @@ TakeRoot(void *data, const MvRoot *rootPtr, MvError *errorPtr)
     return MvGraphCheck(graphPtr, errorPtr);
 }
 
+static const MvModule *
+OwnModule(const MvSpace *spacePtr, const MvModules *modulesPtr)
+{
+    return spacePtr->isSelf ? MvModuleAt(modulesPtr, (uintptr_t)MvSpreadTypes) : NULL;
+}
+
+bool
+MvHasTypesToSpread(MvSpace *spacePtr)
+{
+    const MvModules *modulesPtr = MvSpaceModules(spacePtr, NULL);
+
+    for (size_t i = 0; modulesPtr != NULL && i < modulesPtr->count; i++) {
+        MvModule *modulePtr = modulesPtr->items[i];
+
+        if (modulePtr != OwnModule(spacePtr, modulesPtr) && MvHasOwnTypes(modulePtr) &&
+            MvModuleDwarf(modulePtr) != NULL) {
+            return true;
+        }
+    }
+    return false;
+}
+
 bool
 MvSpreadTypes(MvGraph *graphPtr, const char *lang, MvError *errorPtr)
 {
@@ -158,9 +180,7 @@ MvSpreadTypes(MvGraph *graphPtr, const char *lang, MvError *errorPtr)
     if (search.modulesPtr == NULL) {
         return false;
     }
-    if (spacePtr->isSelf) {
-        search.ownPtr = MvModuleAt(search.modulesPtr, (uintptr_t)MvSpreadTypes);
-    }
+    search.ownPtr = OwnModule(spacePtr, search.modulesPtr);
     bool ok = MvEachRoot(&search, errorPtr);
 
     Spread(&spreader);

@@ -7,6 +7,9 @@
 #include "heap/graph.h"
 #include "type/type.h"
 
+/* Whether any module but memview has debug information of its own. */
+bool MvHasTypesToSpread(MvSpace *spacePtr);
+
 /* Adds a root for each variable that points into the heap, and retypes the blocks that it can. */
 bool MvSpreadTypes(MvGraph *graphPtr, const char *lang, MvError *errorPtr);
 

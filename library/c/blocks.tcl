@@ -135,7 +135,7 @@ proc ::memview::c::typedBlock {space block type} {
 }
 
 # Only the whole heap's graph knows a block's type, so it is built only for the start of a block,
-# in a program that has typed roots.
+# in a program that has types.
 proc ::memview::c::recognizeBlock {system address} {
     if {![string match {summary {heap block of * bytes}} \
             [dict filter [blockMeaning $system $address] key summary]]} {
@@ -143,7 +143,7 @@ proc ::memview::c::recognizeBlock {system address} {
     }
     set space [$system space]
     try {
-        if {![llength [memview::roots $space -limit 1 -format dict]]} {
+        if {![memview::spread $space]} {
             return
         }
         set block [memview::heap find $space $address -lang [$system lang] -format dict]

@@ -7,10 +7,13 @@
 #include "heap/store.h"
 #include "roots/spread.h"
 
-/* Returns the C type for each name that it gave. */
+/* Returns the C type for each name that it gave. With no lang, only whether it has any to give. */
 static int
 SpreadCmd(MvCall *callPtr)
 {
+    if (callPtr->objc == 0) {
+        return MvReturn(callPtr, Tcl_NewBooleanObj(MvHasTypesToSpread(callPtr->spacePtr)));
+    }
     MvGraph *graphPtr = MvGetOpenGraph(callPtr);
 
     if (graphPtr == NULL ||
@@ -31,7 +34,7 @@ SpreadCmd(MvCall *callPtr)
 }
 
 MV_COMMANDS(Spread) = {
-    {"spread", SpreadCmd, "space lang", 1, 1,
+    {"spread", SpreadCmd, "space ?lang?", 0, 1,
      "give the heap graph's blocks their C types, from a type system"},
     {0},
 };
