@@ -6,7 +6,7 @@ namespace eval ::memview::cli {
     namespace path ::memview::core
 
     # These take a space, and mean nothing in a process that lives for one command.
-    variable scriptsOnly {close pause {heap snapshot}}
+    variable scriptsOnly {close pause {heap snapshot} chunks graph survey tagged}
 }
 
 # The positional words of a command, whether it is written in Tcl or in C.
@@ -77,7 +77,7 @@ proc ::memview::cli::TakeOwnOptions {wordsName} {
         }
         # What follows belongs to the script that is to be profiled.
         set isOperand [expr {[llength $rest] % 2 == 0 && ![string match -* $word]}]
-        if {[lindex $rest 0] eq "shimmers" && $isOperand} {
+        if {[string match -nocase sh* [lindex $rest 0]] && $isOperand} {
             break
         }
     }
@@ -113,7 +113,7 @@ proc ::memview::cli::Show {name words result} {
         set result [join [lmap address $result {hex $address}] \n]
     } elseif {$name eq "info"} {
         set result [join [table [lmap {key value} $result {list $key [oneLine $value 1000]}]] \n]
-    } elseif {$name eq "read" && [lindex $words 2] eq "bytes" && ![IsTerminal stdout]} {
+    } elseif {!$isReport && [IsBytes $result] && ![IsTerminal stdout]} {
         chan configure stdout -translation binary
         puts -nonewline $result
         return
@@ -121,6 +121,25 @@ proc ::memview::cli::Show {name words result} {
         set result [join [lmap line [split $result \n] {escape $line}] \n]
     }
     Print $result
+}
+
+proc ::memview::cli::IsBytes {value} {
+    string match "value is a bytearray *" [memview::representation $value]
+}
+
+# Tcl takes the C locale for Latin-1, which would garble the names that a target keeps in UTF-8,
+# and make JSON invalid. Paths are left as they came, since Tcl encodes them back the same way.
+proc ::memview::cli::SpeakUtf8 {parameters words} {
+    if {[encoding system] ne "iso8859-1"} {
+        return $words
+    }
+    chan configure stdout -encoding utf-8
+    chan configure stderr -encoding utf-8
+    set index -1
+    lmap word $words {
+        set parameter [lindex $parameters [incr index]]
+        if {$parameter eq "file"} {set word} else {encoding convertfrom utf-8 $word}
+    }
 }
 
 proc ::memview::cli::IsTerminal {channel} {
@@ -135,6 +154,7 @@ proc ::memview::cli::RunOnTarget {name words openOptions} {
         }
         lset words $i [OpenTarget [lindex $words $i] $openOptions]
     }
+    set words [SpeakUtf8 $parameters $words]
     try {
         set result [memview {*}$name {*}$words]
     } trap {MEMVIEW USAGE} {message options} {

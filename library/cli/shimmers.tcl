@@ -2,12 +2,11 @@
 
 namespace eval ::memview::cli {}
 
-# Stands in for [exit] while the script runs.
-proc ::memview::cli::ReportAndExit {reportOptions {status 0}} {
-    interp alias {} ::exit {}
-    interp expose {} exit
-    Print [memview::shimmers -stop {*}$reportOptions]
-    exit $status
+# A trace on [exit], which follows it if the script renames it. A call with bad words will fail.
+proc ::memview::cli::ReportAtExit {reportOptions call operation} {
+    if {[llength $call] <= 2 && [string is integer [lindex $call 1]]} {
+        Print [memview::shimmers -stop {*}$reportOptions]
+    }
 }
 
 proc ::memview::cli::ProfileScript {words} {
@@ -27,8 +26,8 @@ proc ::memview::cli::ProfileScript {words} {
     if {![file isfile $::argv0] || ![file readable $::argv0]} {
         throw {MEMVIEW NOTFOUND} "cannot read the script \"$::argv0\""
     }
-    interp hide {} exit
-    interp alias {} ::exit {} ::memview::cli::ReportAndExit [dict remove $given -threshold]
+    trace add execution ::exit enter \
+        [list ::memview::cli::ReportAtExit [dict remove $given -threshold]]
     memview::shimmers -start {*}[dict filter $given key -threshold]
     if {[catch {uplevel #0 [list source $::argv0]} - details] == 1} {
         puts stderr [dict get $details -errorinfo]
