@@ -144,11 +144,43 @@ proc ::memview::core::Leave {} {
     }
 }
 
+# A user's command prefix, as it must be written to be run later at the global level.
+proc ::memview::core::qualifyPrefix {prefix options} {
+    if {![string is list $prefix]} {
+        throw {MEMVIEW USAGE} "a command prefix must be a list"
+    }
+    set command [uplevel [dict get $options caller] [list namespace which [lindex $prefix 0]]]
+    if {[namespace qualifiers $command] ne {}} {
+        lset prefix 0 $command
+    }
+    return $prefix
+}
+
+# Runs a command. A report is often asked for in an error's handler, so the errors that it meets
+# and deals with must not replace the program's own.
+proc ::memview::core::keepingLastError {args} {
+    set saved {}
+    foreach variable {::errorInfo ::errorCode} {
+        if {[info exists $variable]} {
+            dict set saved $variable [set $variable]
+        }
+    }
+    set result [{*}$args]
+    dict for {variable value} $saved {
+        set $variable $value
+    }
+    return $result
+}
+
 proc ::memview::core::Call {name args} {
+    keepingLastError Perform $name $args #[expr {[info level] - 1}]
+}
+
+proc ::memview::core::Perform {name words caller} {
     variable running
     set definition [definition $name]
-    lassign [ParseWords $name $args] words options
-    dict set options caller #[expr {[info level] - 1}]
+    lassign [ParseWords $name $words] words options
+    dict set options caller $caller
     incr running
     try {
         if {![dict exists $definition shape]} {

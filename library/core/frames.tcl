@@ -45,6 +45,18 @@ proc ::memview::core::captureStack {systems thread} {
     return $row
 }
 
+# The rows of what is suspended. With -thread, only of what belongs to one of the threads.
+proc ::memview::core::tasks {systems threads options} {
+    set ids [lmap thread $threads {dict get $thread thread}]
+    lmap task [concat {*}[lmap system $systems {$system tasks}]] {
+        set task [dict merge {thread {} name {} frames {} end {} notes {}} $task]
+        if {[dict get $options -thread] ne {} && [dict get $task thread] ni $ids} {
+            continue
+        }
+        set task
+    }
+}
+
 # Adds what needs no stopped target, and numbers the frames.
 proc ::memview::core::finishStack {systems row} {
     foreach system $systems {
@@ -57,9 +69,11 @@ proc ::memview::core::finishStack {systems row} {
     }]
 }
 
-# The innermost frame with an index or a function's name. Tcl's leading :: may be left out.
+# The innermost frame with an index or a function's name. If none has that whole name, it may be
+# the end of one: what follows a namespace, a package or a class.
 proc ::memview::core::selectFrame {row word langs} {
     set key [expr {[string is digit -strict $word] ? "index" : "function"}]
+    set partial {}
     foreach frame [dict get $row frames] {
         set name [dict get $frame $key]
         if {[llength $langs] && $key eq "function" && [dict get $frame lang] ni $langs} {
@@ -68,5 +82,9 @@ proc ::memview::core::selectFrame {row word langs} {
         if {$name eq $word || $name eq "::$word" || $name eq [string toupper $word]} {
             return $frame
         }
+        if {[lindex [split $name ": "] end] in [list $word [string toupper $word]]} {
+            lappend partial $frame
+        }
     }
+    lindex $partial 0
 }

@@ -59,13 +59,23 @@ proc ::memview::core::CheckedChild {lang child} {
     dict merge [list counted [expr {[dict get $child lang] eq "tcl"}]] $child
 }
 
+proc ::memview::core::CheckedField {lang field} {
+    if {[dict exists $field target]} {
+        dict set field target [adopt $lang [dict get $field target]]
+    }
+    dict merge {name {}} $field
+}
+
 proc ::memview::core::CheckedDump {lang result} {
+    if {![dict exists $result summary]} {
+        throw {MEMVIEW USAGE} "it must return a dict with a summary"
+    }
     set result [dict merge {fields {} children {}} $result]
     dict set result summary [oneLine [dict get $result summary] 200]
     if {[dict exists $result size]} {
         dict set result size [memview::engine::unsigned [dict get $result size] size]
     }
-    dict set result fields [lmap field [dict get $result fields] {dict merge {name {}} $field}]
+    dict set result fields [lmap field [dict get $result fields] {CheckedField $lang $field}]
     dict set result children [lmap child [dict get $result children] {CheckedChild $lang $child}]
 }
 
@@ -146,15 +156,8 @@ proc ::memview::core::Dumper {lang type args} {
     if {[llength $args] == 1} {
         return [if {[dict exists $dumpers $lang $type]} {dict get $dumpers $lang $type}]
     }
-    if {![string is list $prefix]} {
-        throw {MEMVIEW USAGE} "a dumper must be a command prefix, which is a list"
-    }
+    set prefix [qualifyPrefix $prefix [lindex $args end]]
     if {[llength $prefix]} {
-        set caller [dict get [lindex $args end] caller]
-        set command [uplevel $caller [list namespace which [lindex $prefix 0]]]
-        if {[namespace qualifiers $command] ne {}} {
-            lset prefix 0 $command
-        }
         dict set dumpers $lang $type $prefix
     } elseif {[dict exists $dumpers $lang]} {
         dict unset dumpers $lang $type

@@ -19,8 +19,11 @@ proc ::memview::core::choose {what word choices} {
     if {$lower in $choices} {
         return $lower
     }
+    if {$lower eq {}} {
+        throw {MEMVIEW USAGE} "no $what given: use [alternatives $choices]"
+    }
     set matches [tcl::prefix all $choices $lower]
-    if {[llength $matches] == 1 && $lower ne {}} {
+    if {[llength $matches] == 1} {
         return [lindex $matches 0]
     }
     set problem [expr {[llength $matches] > 1 ? "ambiguous" : "unknown"}]

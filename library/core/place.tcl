@@ -25,7 +25,8 @@ proc ::memview::core::IsAddress {place} {
     regexp -nocase {^\s*([-+]?\d\w*|#x\w*)\s*$} $place
 }
 
-# With no -thread, a function is looked for in each thread, the default one first.
+# With no -thread, a function is looked for in each thread, the default one first, and then in
+# what is suspended, such as a coroutine.
 proc ::memview::core::FindFrame {space threads options} {
     set systems [systems $space]
     set word [string trim [dict get $options -frame]]
@@ -37,6 +38,12 @@ proc ::memview::core::FindFrame {space threads options} {
         set frame [selectFrame $row $word [dict get $options -lang]]
         if {[dict size $frame]} {
             return [dict create thread $thread frame $frame]
+        }
+    }
+    foreach task [if {![string is digit $word]} {tasks $systems $threads $options}] {
+        set frame [selectFrame [finishStack $systems $task] $word [dict get $options -lang]]
+        if {[dict size $frame]} {
+            return [dict create frame $frame]
         }
     }
     throw {MEMVIEW NOTFOUND} "no frame \"$word\": memview::stack lists them"

@@ -70,7 +70,7 @@ proc ::memview::core::OpenScript {prefix options} {
         throw {MEMVIEW USAGE} "-regions must be a list of rows"
     }
     set regions [concat {*}[lmap row $rows {ScriptRegion $row}]]
-    SetWords [memview::engine::openScript $prefix $regions] $options
+    SetWords [memview::engine::openScript [qualifyPrefix $prefix $options] $regions] $options
 }
 
 proc ::memview::core::Close {space options} {

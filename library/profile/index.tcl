@@ -5,7 +5,7 @@ namespace eval ::memview::profile {}
 
 proc ::memview::profile::Plan {name args} {
     ::memview::core::require profile/$name
-    ${name}::plan $args
+    ::memview::core::keepingLastError ::memview::profile::${name}::plan $args
 }
 
 # A proc cannot keep the lines of a script that it is passed, so these become C commands, which ask

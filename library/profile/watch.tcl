@@ -24,7 +24,8 @@ proc ::memview::profile::readOptions {name words} {
 
 # What engine::watcher needs in order to run a script under a watch, and then report.
 proc ::memview::profile::scriptPlan {watch options report} {
-    set plan [dict create watch $watch report $report]
+    set plan [dict create watch $watch \
+        report [list ::memview::core::keepingLastError {*}$report]]
     if {"-resultvar" in [dict get $options given]} {
         dict set plan resultvar [dict get $options -resultvar]
     }

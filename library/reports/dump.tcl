@@ -147,8 +147,8 @@ proc ::memview::reports::DumpText {object options} {
 }
 
 ::memview::core::shape object {dict {
-    address address size number omitted number unexpanded number repeated boolean
-    listing {list text}
+    address address size number refcount number omitted number unexpanded number
+    repeated boolean listing {list text}
     fields {list {dict {address address raw address object object}}}
 }}
 

@@ -23,17 +23,7 @@ proc ::memview::reports::CaptureRows {space systems options} {
     if {[dict get $options -thread] ne {}} {
         set threads [selectThreads $threads [dict get $options -thread]]
     }
-    set rows [lmap thread $threads {captureStack $systems $thread}]
-    set ids [lmap thread $threads {dict get $thread thread}]
-    foreach system $systems {
-        foreach task [$system tasks] {
-            set task [dict merge {thread {} name {} frames {} end {} notes {}} $task]
-            if {[dict get $options -thread] eq {} || [dict get $task thread] in $ids} {
-                lappend rows $task
-            }
-        }
-    }
-    return $rows
+    concat [lmap thread $threads {captureStack $systems $thread}] [tasks $systems $threads $options]
 }
 
 # The row as users see it: the frames asked for, without what type systems keep for themselves.

@@ -47,9 +47,24 @@ namespace eval ::memview::tcl {
     }
 }
 
+# In this process a value may be a literal of this very code, such as {}, and so be converted while
+# it is read. Its string is then all that can be said of it.
 proc ::memview::tcl::anatomy {space address {limit 0}} {
-    variable anatomists
     set obj [liveObj $space $address]
+    if {$space ne "self" || [dict get $obj bytes] == 0 || [dict get $obj refCount] < 2} {
+        return [Dissect $space $address $obj $limit]
+    }
+    catch {Dissect $space $address $obj $limit} anatomy options
+    set now [liveObj $space $address]
+    if {$address == [memview::address {}]
+            || [dict remove $now refCount] ne [dict remove $obj refCount]} {
+        return [Dissect $space $address [dict replace $obj typePtr 0] $limit]
+    }
+    return -options $options $anatomy
+}
+
+proc ::memview::tcl::Dissect {space address obj limit} {
+    variable anatomists
     set type [typeName $space $obj]
     set anatomy [dict create obj $obj type $type size 0 store 0 storeSize 0 details {} children {}]
     if {[dict exists $anatomists $type]} {

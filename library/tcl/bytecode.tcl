@@ -66,6 +66,13 @@ proc ::memview::tcl::excerpt {space address length} {
     memview::core::oneLine [regsub -all {\s+} [string trim $source] { }]
 }
 
+# A command's line, from a record of its words' lines. A word that is substituted has none, even
+# if it is the first, as in [$object method].
+proc ::memview::tcl::commandLine {space record} {
+    set count [expr {max(0, min([dict get $record nline], 100))}]
+    lsearch -inline -not -exact [memview::read $space [dict get $record line] int $count] -1
+}
+
 # The `file` and `line` of the command at an offset in a ByteCode's source, as far as Tcl has
 # recorded them. Without a file, lines count from the start of the script.
 proc ::memview::tcl::SourceLine {space interp address sourceOffset} {
@@ -78,7 +85,7 @@ proc ::memview::tcl::SourceLine {space interp address sourceOffset} {
     foreach command [memview::read $space [dict get $record loc] tcl::ECL $count] {
         if {[dict get $command srcOffset] == $sourceOffset} {
             set file [sourceFile $space [dict get $record type] [dict get $record path]]
-            return [dict create file $file line [memview::read $space [dict get $command line] int]]
+            return [dict create file $file line [commandLine $space $command]]
         }
     }
 }

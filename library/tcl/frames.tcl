@@ -31,7 +31,7 @@ proc ::memview::tcl::ScriptPosition {space cmdFrame} {
     dict with cmdFrame {}
     set position [dict create file [sourceFile $space $type [dict get $data path]]]
     if {$line != 0} {
-        dict replace $position line [memview::read $space $line int] \
+        dict replace $position line [commandLine $space $cmdFrame] \
             command [excerpt $space $cmd $len] text [list $cmd $len]
     } elseif {$cmdObj != 0} {
         dict replace $position line 1 command [ListCommand $space $cmdObj]
@@ -92,7 +92,8 @@ proc ::memview::tcl::FrameNote {frame outer} {
     if {[dict exists $frame origin]} {
         lassign [dict get $frame origin] file line
         lappend notes "written at [lindex [split $file /] end]:$line"
-    } elseif {[dict get $frame file] eq {} && [dict get $frame command] ne {}} {
+    } elseif {{} in [dict values [dict filter $frame key file line]]
+            && [dict get $frame command] ne {}} {
         lappend notes [memview::core::oneLine [dict get $frame command] 48]
     }
     if {[dict exists $frame links]} {

@@ -93,6 +93,7 @@ oo::define ::memview::tcl::System {
 
     method locate {name where} {
         set space [my space]
+        regsub {^\$(?=::)} $name {} name
         set variable [lindex [SplitName $name] 0]
         if {[string match ::* $variable]} {
             set global [pointer $space [my PlaceInterp $where] tcl::Interp globalNsPtr]
@@ -103,8 +104,15 @@ oo::define ::memview::tcl::System {
             return
         }
         set frame [my Scope $where]
-        if {[dict size $frame]} {
-            VariableReference $space [findInFrame $space $frame $variable] $name
+        if {![dict size $frame]} {
+            return
         }
+        set var [findInFrame $space $frame $variable]
+        if {$var == 0 && [string match *::* $variable]} {
+            # As in Tcl, a partly qualified name is tried from the global namespace next.
+            set global [pointer $space [my PlaceInterp $where] tcl::Interp globalNsPtr]
+            set var [findQualified $space $global $variable]
+        }
+        VariableReference $space $var $name
     }
 }

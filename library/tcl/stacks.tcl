@@ -2,6 +2,11 @@
 
 ::memview::core::require tcl/frames tcl/weave
 
+# This thread's frames, without those inside the script that asked for them: they are memview's.
+proc ::memview::tcl::FromCaller {frames} {
+    lrange $frames [lsearch -exact [lmap frame $frames {dict get $frame lang}] tcl] end
+}
+
 oo::define ::memview::tcl::System {
     # Each interpreter's coroutines, as found before the pause.
     variable Coroutines
@@ -30,7 +35,8 @@ oo::define ::memview::tcl::System {
         if {[dict get $row end] eq {}} {
             dict set row end complete
         }
-        dict set row frames [finishWeave $weave $placed]
+        set frames [finishWeave $weave $placed]
+        dict set row frames [if {[dict get [my facts] self]} {FromCaller $frames} {set frames}]
     }
 
     method MarkRuntime {natives} {
@@ -78,8 +84,12 @@ oo::define ::memview::tcl::System {
         }
     }
 
-    method FindCoroutines {} {
+    method ForgetCoroutines {} {
         set Coroutines {}
+    }
+
+    method FindCoroutines {} {
+        my ForgetCoroutines
         foreach top $Tops {
             try {
                 foreach row [family [my space] $top] {

@@ -59,8 +59,11 @@ oo::class create ::memview::tcl::System {
             my Discover
             my FindCoroutines
             my Rehearse
-        } elseif {$job eq "place" && ![dict get [my facts] self]} {
-            my DiscoverOnce
+        } elseif {$job eq "place"} {
+            my ForgetCoroutines
+            if {![dict get [my facts] self]} {
+                my DiscoverOnce
+            }
         }
     }
 
