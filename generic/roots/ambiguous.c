@@ -38,20 +38,38 @@ IsCovered(const Scanner *scannerPtr, MvAddress address)
                                                sizeof address, CompareAddresses) != NULL;
 }
 
+static bool
+ScanWords(const Scanner *scannerPtr, MvAddress start, const unsigned char *bytes, size_t size,
+          MvError *errorPtr)
+{
+    const MvRootSearch *searchPtr = scannerPtr->searchPtr;
+    const MvSpace *spacePtr = searchPtr->spacePtr;
+    MvRoot root = {.kind = MV_ROOT_AMBIGUOUS, .thread = scannerPtr->thread};
+
+    for (size_t i = 0; i + spacePtr->wordSize <= size; i += spacePtr->wordSize) {
+        root.location = start + i;
+        root.value = MvLoad(bytes + i, spacePtr->wordSize, spacePtr->bigEndian);
+        if (root.value >= MV_PAGE_SIZE && !IsCovered(scannerPtr, root.location) &&
+            !searchPtr->proc(searchPtr->data, &root, errorPtr)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 /* Memory that was left out of a core holds no root that can be given. */
 static bool
 ScanRun(void *data, MvAddress start, MvAddress end, MvError *errorPtr)
 {
     const Scanner *scannerPtr = data;
-    const MvRootSearch *searchPtr = scannerPtr->searchPtr;
-    MvSpace *spacePtr = searchPtr->spacePtr;
-    MvRoot root = {.kind = MV_ROOT_AMBIGUOUS, .thread = scannerPtr->thread};
+    MvSpace *spacePtr = scannerPtr->searchPtr->spacePtr;
+    unsigned char bytes[4 * MV_PAGE_SIZE];
+    size_t size = sizeof bytes;
 
-    for (root.location = MvRoundUp(start, spacePtr->wordSize);
-         root.location < end && MvSpaceReadWord(spacePtr, root.location, &root.value, NULL);
-         root.location += spacePtr->wordSize) {
-        if (root.value >= MV_PAGE_SIZE && !IsCovered(scannerPtr, root.location) &&
-            !searchPtr->proc(searchPtr->data, &root, errorPtr)) {
+    for (MvAddress next = MvRoundUp(start, spacePtr->wordSize); next < end && size == sizeof bytes;
+         next += size) {
+        size = MvSpaceRead(spacePtr, next, bytes, end - next < size ? (size_t)(end - next) : size);
+        if (!ScanWords(scannerPtr, next, bytes, size, errorPtr)) {
             return false;
         }
     }

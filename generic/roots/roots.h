@@ -84,6 +84,7 @@ typedef struct {
     bool conservative; /* Also give every other word of registers, stacks, data and bss. */
     bool everywhere;   /* With that, also every word of other writable memory. */
     bool exact;        /* Fail at any frame above `main` that may be optimised. */
+    bool whole;        /* Fail if a stack cannot be walked to its end. */
 
     /* In this process, memview's own module: its frames and data are left out. Or NULL. */
     const MvModule *ownPtr;

@@ -7,6 +7,9 @@
 
 #include <stdlib.h>
 
+/* An interrupted leaf function may keep its locals this far below the stack pointer. */
+#define RED_ZONE 128
+
 typedef struct {
     const MvRootSearch *searchPtr;
     MvSeenRoots seen;
@@ -189,28 +192,24 @@ VisitThread(Finder *finderPtr, const MvThread *threadPtr)
     const MvRootSearch *searchPtr = finderPtr->searchPtr;
     const MvArch *archPtr = searchPtr->spacePtr->archPtr;
     MvFrame frame;
+    MvError end = {.code = MV_LIMIT};
     bool more = true;
 
     if (archPtr == NULL || !threadPtr->registers.known[archPtr->pc]) {
         return true;
     }
     MvUnwindStart(searchPtr->spacePtr, searchPtr->modulesPtr, &threadPtr->registers, true, &frame);
-    if (!VisitStatics(finderPtr, &frame, threadPtr->id)) {
-        return false;
-    }
     while (more && searchPtr->ownPtr != NULL && frame.modulePtr == searchPtr->ownPtr) {
-        more = MvUnwindStep(&frame, &frame, NULL);
+        more = MvUnwindStep(&frame, &frame, &end);
     }
-    if (searchPtr->exact && !CheckExact(frame, finderPtr->errorPtr)) {
+    if ((searchPtr->exact && !CheckExact(frame, finderPtr->errorPtr)) ||
+        !VisitStatics(finderPtr, &frame, threadPtr->id)) {
         return false;
     }
     if (searchPtr->conservative) {
         MvThread top = {.id = threadPtr->id, .registers = frame.registers};
 
-        MvSetRegister(&top.registers, archPtr->threadPointer,
-                      threadPtr->registers.values[archPtr->threadPointer]);
-        /* An interrupted leaf function may keep its locals below the stack pointer. */
-        top.registers.values[archPtr->sp] -= frame.isExact ? 128 : 0;
+        top.registers.values[archPtr->sp] -= frame.isExact ? RED_ZONE : 0;
         if (!MvAppend(&finderPtr->seen.tops, top)) {
             return MvFailMemory(finderPtr->errorPtr);
         }
@@ -220,23 +219,33 @@ VisitThread(Finder *finderPtr, const MvThread *threadPtr)
             !VisitFrame(finderPtr, &frame, threadPtr->id)) {
             return false;
         }
-        more = MvUnwindStep(&frame, &frame, NULL);
+        more = MvUnwindStep(&frame, &frame, &end);
     }
-    return true;
+    return !searchPtr->whole || (!more && end.code == MV_NOTFOUND) ||
+           MvFail(finderPtr->errorPtr, end.code, "cannot walk all of the stack: %.900s",
+                  more ? "it is too deep" : end.message);
 }
 
 bool
 MvEachRoot(const MvRootSearch *searchPtr, MvError *errorPtr)
 {
-    const MvSpace *spacePtr = searchPtr->spacePtr;
+    MvSpace *spacePtr = searchPtr->spacePtr;
     Finder finder = {.searchPtr = searchPtr, .errorPtr = errorPtr};
+    bool isRunning = !spacePtr->still;
     bool ok = true;
 
+    /* This process runs on, but its callers' frames do not: read a page at a time, not a word. */
+    if (isRunning) {
+        MvSpaceSetStill(spacePtr, true);
+    }
     for (size_t i = 0; ok && i < spacePtr->threadCount; i++) {
         ok = VisitThread(&finder, &spacePtr->threads[i]);
     }
     ok = ok && VisitStatics(&finder, NULL, 0) &&
          (!searchPtr->conservative || MvEachAmbiguousRoot(searchPtr, &finder.seen, errorPtr));
+    if (isRunning) {
+        MvSpaceSetStill(spacePtr, false);
+    }
     free(finder.seen.typed.items);
     free(finder.seen.tops.items);
     return ok;
