@@ -62,6 +62,10 @@ AddNode(MvTclSurvey *surveyPtr, MvNodeType *typePtr, MvAddress address, uint64_t
     MvGraph *graphPtr = surveyPtr->heapPtr->graphPtr;
     uint64_t extra = size > (int64_t)span ? (uint64_t)size - span : 0;
 
+    for (uint64_t i = 0; !surveyPtr->heapPtr->hasBatches && i < span;
+         i += surveyPtr->heapPtr->wordSize) {
+        MvMark(&surveyPtr->covered, address + i);
+    }
     if (surveyPtr->tally) {
         MvGraphTally(typePtr, address, span + extra);
         return MV_NO_NODE;
@@ -341,6 +345,7 @@ NoteGaps(const MvTclHeap *heapPtr)
 static void
 Release(MvTclSurvey *surveyPtr)
 {
+    MvMarksFree(&surveyPtr->covered);
     MvScratchRelease(&surveyPtr->objects);
     MvScratchRelease(&surveyPtr->names);
     MvScratchRelease(&surveyPtr->values);
@@ -376,6 +381,7 @@ MvTclHeapSurvey(MvGraph *graphPtr, MvPlan *planPtr, const MvTclInterp *interps, 
     }
     MvTclSurvey survey = {.visitor = MvTclVisitor(heapPtr), .heapPtr = heapPtr, .tally = tally};
 
+    survey.covered.shift = heapPtr->claimed.shift;
     survey.visitor.seeksOwn = MvGraphSpace(graphPtr)->isSelf;
     survey.visitor.enter = Claim;
     survey.visitor.own = OwnBlock;

@@ -27,6 +27,20 @@ Reach(MvVisitor *visitorPtr, const MvScope *scopePtr, const MvStep *stepPtr, MvA
     }
 }
 
+/* The middle of a struct may look like a value, and its node would displace the struct's. */
+static bool
+OverlapsNode(MvTclSurvey *surveyPtr, MvAddress address)
+{
+    const MvTclHeap *heapPtr = surveyPtr->heapPtr;
+
+    for (uint64_t offset = 0; offset < heapPtr->layout.objSize; offset += heapPtr->wordSize) {
+        if (MvIsMarked(&surveyPtr->covered, address + offset)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* A block is not claimed here, since its owner may yet be found. Its header is marked instead. */
 static void
 Investigate(MvTclSurvey *surveyPtr, MvAddress address)
@@ -38,7 +52,9 @@ Investigate(MvTclSurvey *surveyPtr, MvAddress address)
         return;
     }
     if (MvTclBlockSize(heapPtr, address, &request) == 0) {
-        ReachValue(surveyPtr, address, 1);
+        if (!OverlapsNode(surveyPtr, address)) {
+            ReachValue(surveyPtr, address, 1);
+        }
     } else if (!MvIsMarked(&heapPtr->claimed, address) &&
                MvPeek(heapPtr->graphPtr, address, request) != NULL &&
                MvMark(&heapPtr->claimed, address - heapPtr->layout.blockSize)) {

@@ -20,7 +20,8 @@ typedef struct {
     MvVisitor visitor;
     MvTclHeap *heapPtr;
     bool tally;
-    int64_t size; /* Claimed so far by the node in hand. */
+    int64_t size;    /* Claimed so far by the node in hand. */
+    MvMarks covered; /* Without batches: every word of the nodes so far. */
     MvTclObjects objects;
     MV_ARRAY(char) names;
 
