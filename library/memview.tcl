@@ -74,7 +74,9 @@ apply {{} {
     foreach index [lsort [glob -directory $root */index.tcl]] {
         source -encoding utf-8 $index
     }
-    foreach name {modules symbol unwind lines variables lookup disassemble roots fix unfix} {
+    foreach name {
+        modules symbol unwind lines variables lookup disassemble roots spread fix unfix
+    } {
         if {[namespace which ::memview::$name] eq {}} {
             interp alias {} ::memview::$name {} ::memview::core::NeedsNative $name
             AddSubcommand ::memview $name ::memview::$name

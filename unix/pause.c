@@ -125,7 +125,14 @@ IsolateSelf(void *data, const MvStop *stopPtr, MvError *errorPtr)
         return jobPtr->proc(jobPtr->data, stopPtr, errorPtr);
     }
     jobPtr->sparedPtr = &stopPtr->threads[0];
-    return RunInHelper(jobPtr);
+
+    /* A thread has one tracer, so threads that each want the others stopped take turns. */
+    static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+
+    pthread_mutex_lock(&turn);
+    bool ok = RunInHelper(jobPtr);
+    pthread_mutex_unlock(&turn);
+    return ok;
 }
 
 bool

@@ -57,7 +57,8 @@ OpenPidCmd(MvCall *callPtr)
     uint64_t pid;
 
     if (!MvGetUnsigned(callPtr, callPtr->objv[0], "pid", &pid)) {
-        return MvRaise(callPtr);
+        return MvRaiseNew(callPtr, MV_USAGE, "bad pid \"%.40s\": give the number that ps shows",
+                          Tcl_GetString(callPtr->objv[0]));
     }
     return MvReturnSpace(
         callPtr, MvOpenProcess(pid > INT64_MAX ? INT64_MAX : (int64_t)pid, &callPtr->error));

@@ -29,6 +29,7 @@ FactsCmd(MvCall *callPtr)
     MvPut(factsObj, "self", Tcl_NewBooleanObj(spacePtr->isSelf));
     MvPut(factsObj, "live", Tcl_NewBooleanObj(spacePtr->processPtr != NULL));
     MvPut(factsObj, "native", Tcl_NewBooleanObj(IS_NATIVE));
+    MvPut(factsObj, "damage", MvNewTextObj(spacePtr->damage, -1));
     MvPut(factsObj, "resident", MvNewUnsignedObj(spacePtr->residentBytes));
     return MvReturn(callPtr, factsObj);
 }

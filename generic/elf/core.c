@@ -155,6 +155,10 @@ ReadNotes(const MvElfFile *elfPtr, const GElf_Phdr *segmentPtr, Notes *notesPtr,
     bool ok = MvEachNote(MvCursorOver(bytes, count, elfPtr->spacePtr->bigEndian), TakeNote,
                          notesPtr, errorPtr);
 
+    if (count < size) {
+        elfPtr->spacePtr->damage =
+            "the core is truncated, and has lost the notes that name its threads and files";
+    }
     MvScratchFree(bytes, size + 1);
     return ok;
 }
@@ -223,6 +227,20 @@ KeepThreads(const Notes *notesPtr, MvError *errorPtr)
     return true;
 }
 
+static bool
+HoldsMemory(const MvElfFile *elfPtr)
+{
+    for (size_t i = 0; i < elfPtr->headers.segments.count; i++) {
+        const GElf_Phdr *segmentPtr = &elfPtr->headers.segments.items[i];
+
+        if (segmentPtr->p_type == PT_LOAD && segmentPtr->p_filesz > 0 &&
+            segmentPtr->p_offset < elfPtr->file.size) {
+            return true;
+        }
+    }
+    return false;
+}
+
 bool
 MvLoadCore(const MvElfFile *elfPtr, MvError *errorPtr)
 {
@@ -232,6 +250,10 @@ MvLoadCore(const MvElfFile *elfPtr, MvError *errorPtr)
     for (size_t i = 0; ok && i < elfPtr->headers.segments.count; i++) {
         ok = elfPtr->headers.segments.items[i].p_type != PT_NOTE ||
              ReadNotes(elfPtr, &elfPtr->headers.segments.items[i], &notes, errorPtr);
+    }
+    if (ok && elfPtr->spacePtr->damage != NULL && !HoldsMemory(elfPtr)) {
+        ok = MvFail(errorPtr, MV_FORMAT, "\"%s\" is truncated before any of its memory",
+                    elfPtr->path);
     }
     ok = ok && KeepThreads(&notes, errorPtr) && AddMemory(elfPtr, &notes.files, errorPtr);
     free(notes.threads.items);

@@ -61,6 +61,7 @@ struct MvSpace {
     int signal;             /* The one that ended the process, or 0. */
     const char *executable; /* Or NULL. */
     const char *sysroot;    /* Where the target's files are, or NULL. */
+    const char *damage;     /* Why its threads and files are not known, or NULL. */
     const unsigned char *auxv;
     size_t auxvSize;
     uint64_t residentBytes; /* 0 when not known. */
