@@ -4,6 +4,7 @@
 
 # The paused space's threads, each by the name that its language gives it if there is one.
 proc ::memview::core::threads {space} {
+    refuseDamaged $space
     set systems [systems $space]
     lmap thread [[system $space {}] threads] {
         foreach system $systems {

@@ -72,7 +72,7 @@ proc ::memview::core::Where {space options} {
 }
 
 # The frame's language is asked first, then the most specific. Only its own sees the frame.
-proc ::memview::core::LocateName {systems name where} {
+proc ::memview::core::LocateName {space systems name where} {
     set frame [dict get $where frame]
     set frameLang [if {[dict size $frame]} {dict get $frame lang}]
     set ordered {}
@@ -94,6 +94,7 @@ proc ::memview::core::LocateName {systems name where} {
     if {[string is xdigit -strict $name] && [string length $name] >= 6} {
         memview::engine::unsigned $name address
     }
+    refuseDamaged $space
     if {![llength $misses] && ![dict get [memview::engine::facts self] native]} {
         NeedsNative "\"[oneLine $name]\" is no Tcl or Lisp name, and a C one"
     }
@@ -109,7 +110,7 @@ proc ::memview::core::resolvePlace {space place options} {
     set systems [systems $space $langs]
     set where [Where $space $options]
     if {![IsAddress $place]} {
-        return [LocateName $systems [string trim $place] $where]
+        return [LocateName $space $systems [string trim $place] $where]
     }
     set address [memview::engine::unsigned $place address]
     set lang [if {[llength $langs] == 1} {lindex $langs 0}]

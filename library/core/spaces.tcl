@@ -84,6 +84,9 @@ proc ::memview::core::Close {space options} {
 
 proc ::memview::core::Info {space options} {
     set info [dict remove [memview::engine::facts $space] self live native resident]
+    if {[dict get $info damage] eq {}} {
+        dict unset info damage
+    }
     set systems [systems $space]
     dict set info langs [lmap system $systems {$system lang}]
     dict merge $info {interps {} modules {}} {*}[lmap system $systems {$system info}]

@@ -96,6 +96,14 @@ proc ::memview::core::snapshot {space} {
     steadily memview::pause $space $systems {memview::engine::snapshot $space}
 }
 
+# Call it before saying that a space lacks something: its file may have lost it.
+proc ::memview::core::refuseDamaged {space} {
+    set damage [dict get [memview::engine::facts $space] damage]
+    if {$damage ne {}} {
+        throw {MEMVIEW FORMAT} $damage
+    }
+}
+
 proc ::memview::core::forgetSystems {spacePattern langPattern} {
     variable instances
     dict for {space systems} [dict filter $instances key $spacePattern] {
