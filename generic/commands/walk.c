@@ -6,18 +6,21 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define MAX_NODES 20000000
-
-typedef struct {
-    MV_ARRAY(MvAddress) nodes;
-    const char *end;
-} Walk;
+#define MAX_NODES 10000000
 
 /* A member, by a list of names that leads to it. Its offset is from the start of the node. */
 typedef struct {
     MvMember member;
     MvMember parent;
 } Field;
+
+typedef struct {
+    Field link, shown;
+    size_t limit;
+    MV_ARRAY(MvAddress) nodes;
+    Tcl_Obj *listObj; /* What is given for each of them. */
+    const char *end;
+} Walk;
 
 static bool
 FindField(MvCall *callPtr, MvType *typePtr, Tcl_Obj *pathObj, Field *fieldPtr)
@@ -54,41 +57,6 @@ TrimRing(Walk *walkPtr, size_t period)
     walkPtr->end = "cycle";
 }
 
-/*
- * Brent's method notices a ring within three times its number of nodes, with no table of those
- * seen. So the walk goes that far past the limit before it is cut.
- */
-static bool
-Follow(MvCall *callPtr, MvAddress address, uint64_t linkOffset, size_t linkSize, size_t limit,
-       Walk *walkPtr)
-{
-    size_t mark = 0;
-
-    for (walkPtr->end = "null"; address != 0 && walkPtr->nodes.count <= 3 * limit;) {
-        size_t count = walkPtr->nodes.count;
-        MvAddress next;
-
-        if (count > 0 && walkPtr->nodes.items[mark] == address) {
-            TrimRing(walkPtr, count - mark);
-            break;
-        }
-        if (!MvSpaceReadUnsigned(callPtr->spacePtr, address + linkOffset, linkSize, &next, NULL)) {
-            walkPtr->end = "fault";
-            break;
-        }
-        if (!MvAppend(&walkPtr->nodes, address)) {
-            return MvFailMemory(&callPtr->error);
-        }
-        mark = (count & (count + 1)) == 0 ? count : mark;
-        address = next;
-    }
-    if (walkPtr->nodes.count > limit) {
-        walkPtr->nodes.count = limit;
-        walkPtr->end = "limit";
-    }
-    return true;
-}
-
 /* A bitfield has no address of its own, so it is picked out of the struct around it. */
 static Tcl_Obj *
 ReadField(MvCall *callPtr, const Field *fieldPtr, MvAddress node)
@@ -111,30 +79,61 @@ ReadField(MvCall *callPtr, const Field *fieldPtr, MvAddress node)
     return valueObj;
 }
 
-static Tcl_Obj *
-NewResultObj(MvCall *callPtr, Walk *walkPtr, const Field *fieldPtr)
+/* Adds a node, and gives the address of the next. */
+static bool
+TakeNode(MvCall *callPtr, Walk *walkPtr, MvAddress *addressPtr)
 {
-    Tcl_Obj *nodesObj = Tcl_NewListObj((Tcl_Size)walkPtr->nodes.count, NULL);
+    MvAddress node = *addressPtr;
 
-    for (size_t i = 0; i < walkPtr->nodes.count; i++) {
-        MvAddress node = walkPtr->nodes.items[i];
-        Tcl_Obj *valueObj = fieldPtr->member.name == NULL ? MvNewUnsignedObj(node)
-                                                          : ReadField(callPtr, fieldPtr, node);
+    if (!MvSpaceReadWord(callPtr->spacePtr, node + walkPtr->link.member.offset, addressPtr,
+                         &callPtr->error)) {
+        return false;
+    }
+    Tcl_Obj *valueObj = walkPtr->shown.member.name == NULL
+                            ? MvNewUnsignedObj(node)
+                            : ReadField(callPtr, &walkPtr->shown, node);
+    if (valueObj == NULL) {
+        return false;
+    }
+    Tcl_ListObjAppendElement(NULL, walkPtr->listObj, valueObj);
+    return MvAppend(&walkPtr->nodes, node) || MvFailMemory(&callPtr->error);
+}
 
-        if (valueObj == NULL && callPtr->error.code == MV_FAULT) {
-            walkPtr->end = "fault";
+/*
+ * Brent's method notices a ring within three times its number of nodes, with no table of those
+ * seen. So the walk goes that far past the limit before it is cut.
+ */
+static bool
+Follow(MvCall *callPtr, MvAddress address, Walk *walkPtr)
+{
+    size_t mark = 0;
+
+    for (walkPtr->end = "null"; address != 0 && walkPtr->nodes.count <= 3 * walkPtr->limit;) {
+        size_t count = walkPtr->nodes.count;
+
+        if (count > 0 && walkPtr->nodes.items[mark] == address) {
+            TrimRing(walkPtr, count - mark);
             break;
         }
-        if (valueObj == NULL) {
-            MvDiscard(nodesObj);
-            return NULL;
+        if (!TakeNode(callPtr, walkPtr, &address)) {
+            walkPtr->end = "fault";
+            return callPtr->error.code == MV_FAULT;
         }
-        Tcl_ListObjAppendElement(NULL, nodesObj, valueObj);
+        mark = (count & (count + 1)) == 0 ? count : mark;
     }
+    return true;
+}
+
+static Tcl_Obj *
+NewResultObj(const Walk *walkPtr)
+{
+    bool cut = walkPtr->nodes.count > walkPtr->limit;
+    Tcl_Size kept = (Tcl_Size)(cut ? walkPtr->limit : walkPtr->nodes.count);
     Tcl_Obj *resultObj = Tcl_NewDictObj();
 
-    MvPut(resultObj, "nodes", nodesObj);
-    MvPut(resultObj, "end", Tcl_NewStringObj(walkPtr->end, -1));
+    Tcl_ListObjReplace(NULL, walkPtr->listObj, kept, 3 * MAX_NODES + 1, 0, NULL);
+    MvPut(resultObj, "nodes", walkPtr->listObj);
+    MvPut(resultObj, "end", Tcl_NewStringObj(cut ? "limit" : walkPtr->end, -1));
     return resultObj;
 }
 
@@ -144,15 +143,14 @@ WalkCmd(MvCall *callPtr)
     MvAddress address;
     uint64_t limit;
     MvType *typePtr;
-    Field link;
-    Field shown;
+    Walk walk = {0};
 
     if (!MvGetAddress(callPtr, callPtr->objv[0], &address) ||
         (typePtr = MvGetType(callPtr, Tcl_GetString(callPtr->objv[1]))) == NULL ||
-        !FindField(callPtr, typePtr, callPtr->objv[2], &link) ||
-        !FindField(callPtr, typePtr, callPtr->objv[3], &shown) ||
+        !FindField(callPtr, typePtr, callPtr->objv[2], &walk.link) ||
+        !FindField(callPtr, typePtr, callPtr->objv[3], &walk.shown) ||
         !MvGetUnsigned(callPtr, callPtr->objv[4], "limit", &limit) ||
-        (typePtr = MvResolveType(link.member.typePtr, &callPtr->error)) == NULL) {
+        (typePtr = MvResolveType(walk.link.member.typePtr, &callPtr->error)) == NULL) {
         return MvRaise(callPtr);
     }
     if (typePtr->kind != MV_TYPE_POINTER &&
@@ -160,11 +158,15 @@ WalkCmd(MvCall *callPtr)
         return MvRaiseNew(callPtr, MV_USAGE, "the link \"%.60s\" is not a pointer or a word",
                           Tcl_GetString(callPtr->objv[2]));
     }
-    Walk walk = {0};
-    bool ok = Follow(callPtr, address, link.member.offset, (size_t)typePtr->size,
-                     limit == 0 || limit > MAX_NODES ? MAX_NODES : (size_t)limit, &walk);
-    Tcl_Obj *resultObj = ok ? NewResultObj(callPtr, &walk, &shown) : NULL;
+    walk.limit = limit == 0 || limit > MAX_NODES ? MAX_NODES : (size_t)limit;
+    walk.listObj = Tcl_NewObj();
 
+    bool ok = Follow(callPtr, address, &walk);
+    Tcl_Obj *resultObj = ok ? NewResultObj(&walk) : NULL;
+
+    if (!ok) {
+        MvDiscard(walk.listObj);
+    }
     free(walk.nodes.items);
     return MvReturn(callPtr, resultObj);
 }

@@ -50,6 +50,12 @@ MvSpaceFault(MvSpace *spacePtr, MvAddress address, MvError *errorPtr)
 bool
 MvSpaceReadAll(MvSpace *spacePtr, MvAddress address, void *buffer, size_t size, MvError *errorPtr)
 {
+    const unsigned char *cached = MvCachedBytes(spacePtr, address, size);
+
+    if (cached != NULL) {
+        memcpy(buffer, cached, size);
+        return true;
+    }
     size_t copied = MvSpaceRead(spacePtr, address, buffer, size);
 
     if (copied < size) {
@@ -68,10 +74,12 @@ MvSpaceReadUnsigned(MvSpace *spacePtr, MvAddress address, size_t size, uint64_t 
     if (size > sizeof bytes) {
         return MvFail(errorPtr, MV_FORMAT, "an integer of %zu bytes is too wide here", size);
     }
-    if (!MvSpaceReadAll(spacePtr, address, bytes, size, errorPtr)) {
+    const unsigned char *cached = MvCachedBytes(spacePtr, address, size);
+
+    if (cached == NULL && !MvSpaceReadAll(spacePtr, address, bytes, size, errorPtr)) {
         return false;
     }
-    *valuePtr = MvLoad(bytes, size, spacePtr->bigEndian);
+    *valuePtr = MvLoad(cached != NULL ? cached : bytes, size, spacePtr->bigEndian);
     return true;
 }
 
