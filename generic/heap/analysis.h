@@ -50,11 +50,15 @@ MvReachBy(unsigned flags)
     return flags & MV_EDGE_AMBIGUOUS ? MV_REACHED_AMBIGUOUSLY : MV_REACHED_EXACTLY;
 }
 
-/* Whether an edge from a live node is one of the reasons why its target is live. */
+/*
+ * Whether an edge from a live node is one of the reasons why its target is live. It is no stronger
+ * a reason than the one that its source has.
+ */
 static inline bool
-MvRetains(const MvGraph *graphPtr, MvNode target, unsigned flags)
+MvRetains(const MvGraph *graphPtr, MvNode source, MvNode target, unsigned flags)
 {
     return !(flags & MV_EDGE_WEAK) && MvIsLive(graphPtr, target) &&
+           graphPtr->reach[source] >= graphPtr->reach[target] &&
            MvReachBy(flags) >= graphPtr->reach[target];
 }
 

@@ -38,7 +38,7 @@ NoteEdge(MvEdgeSink *sinkPtr, MvNode target, unsigned flags)
     Rank from = graphPtr->lastRank;
     Rank to = solverPtr->ranks[target];
 
-    if (!MvRetains(graphPtr, target, flags) || to == from) {
+    if (!MvRetains(graphPtr, sinkPtr->source, target, flags) || to == from) {
         return false;
     }
     if (to == 0) {

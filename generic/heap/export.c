@@ -110,7 +110,7 @@ IsWritten(const MvExport *exportPtr, MvNode target, unsigned flags)
     if (MvIsLost(graphPtr, exportPtr->edgeSink.source)) {
         return MvIsLost(graphPtr, target);
     }
-    return MvRetains(graphPtr, target, flags & ~(unsigned)MV_EDGE_WEAK);
+    return MvRetains(graphPtr, exportPtr->edgeSink.source, target, flags & ~(unsigned)MV_EDGE_WEAK);
 }
 
 static bool

@@ -53,7 +53,7 @@ IsLastLink(MvEdgeSink *sinkPtr, MvNode target, unsigned flags)
     const MvGraph *graphPtr = sinkPtr->graphPtr;
 
     if (!(finderPtr->states[target] & WANTED) || graphPtr->parents[target] != sinkPtr->source ||
-        !MvRetains(graphPtr, target, flags)) {
+        !MvRetains(graphPtr, sinkPtr->source, target, flags)) {
         return false;
     }
     finderPtr->states[target] &= ~WANTED;
