@@ -37,7 +37,7 @@ proc collect {channel file started} {
 
 # A file that crashes, or stops before its own totals, counts as one more failure.
 proc tally {name output trouble milliseconds} {
-    set pattern {\S+:\tTotal\t\d+\tPassed\t(\d+)\tSkipped\t(\d+)\tFailed\t(\d+)\n}
+    set pattern [string cat $name {:\tTotal\t\d+\tPassed\t(\d+)\tSkipped\t(\d+)\tFailed\t(\d+)\n}]
     if {![regexp $pattern $output -> passed skipped failed]} {
         lassign {0 0 0} passed skipped failed
         append trouble " (the file did not finish)"
