@@ -1,6 +1,6 @@
 # The methods by which the Tcl type system adds its frames to a thread's, and lists coroutines.
 
-::memview::core::require tcl/frames tcl/weave
+::memview::core::require core/objects tcl/frames tcl/weave
 
 # This thread's frames, without those inside the script that asked for them: they are memview's.
 proc ::memview::tcl::FromCaller {frames} {
@@ -103,9 +103,10 @@ oo::define ::memview::tcl::System {
     }
 
     # Tcl compiles a proc when it is first called, which would double the first stop. So a few
-    # frames are read beforehand, to no other end.
+    # frames are read beforehand, to no other end; but no dumper may see a running target.
     method Rehearse {} {
-        if {[incr Rehearsals] == 1 && [llength $Tops] && [dict get [my facts] live]} {
+        if {[incr Rehearsals] == 1 && [llength $Tops] && [dict get [my facts] live]
+                && ![llength [memview::core::dumpedTypes [my lang]]]} {
             try {
                 set weave [startWeave [my space] {} $Stubs {}]
                 my Frames [lrange [my Running [lindex $Tops 0] $weave] 0 3] {}
