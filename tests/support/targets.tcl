@@ -86,7 +86,7 @@ proc stopAllTargets {} {
 
 # Runs gdb's commands on the other arguments, and returns what it prints.
 proc gdb {commands args} {
-    exec gdb -nx -q -batch -iex "set debuginfod enabled off" \
+    exec env SHELL=/bin/sh gdb -nx -q -batch -iex "set debuginfod enabled off" \
         {*}[concat {*}[lmap command $commands {list -ex $command}]] {*}$args 2>@1
 }
 
@@ -116,8 +116,10 @@ proc crashCore {args} {
     if {[kernelWritesCores]} {
         catch {exec [launcher] --core $dir {*}$args >& $dir/output < /dev/null}
     } else {
-        set commands [list "set cwd $dir" "set startup-with-shell off" run "gcore $dir/core"]
-        writeFile $dir/output [gdb $commands --args {*}$args]
+        # A handler may catch a signal, so each stop writes a core, and the last one stays.
+        set script [writeFile $dir/commands [join [list "set cwd $dir" run \
+            {while $_isvoid($_exitsignal) && $_isvoid($_exitcode)} "gcore $dir/core" continue end] \n]]
+        writeFile $dir/output [gdb {} -x $script --args {*}$args]
     }
     lindex [glob -directory $dir core*] 0
 }
