@@ -210,8 +210,9 @@ StartDecoder(MvCall *callPtr, Decoder *decoderPtr)
     return decoderPtr->keysPtr != NULL || MvFailMemory(&callPtr->error);
 }
 
-Tcl_Obj *
-MvDecode(MvCall *callPtr, MvType *typePtr, const unsigned char *bytes)
+/* The value that a type's bytes hold, with no reference; or NULL. */
+static Tcl_Obj *
+DecodeBytes(MvCall *callPtr, MvType *typePtr, const unsigned char *bytes)
 {
     Decoder decoder;
 
@@ -301,7 +302,7 @@ DecodeCmd(MvCall *callPtr)
         return MvRaiseNew(callPtr, MV_USAGE, "that type needs %" PRIu64 " bytes", needed);
     }
     return MvReturn(callPtr, bitSize > 0 ? MvDecodeBits(callPtr, typePtr, &field, bytes)
-                                         : MvDecode(callPtr, typePtr, bytes));
+                                         : DecodeBytes(callPtr, typePtr, bytes));
 }
 
 MV_COMMANDS(Decode) = {

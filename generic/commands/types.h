@@ -24,9 +24,6 @@ Tcl_Obj *MvDecodeScalar(MvCall *callPtr, const MvType *typePtr, const unsigned c
 Tcl_Obj *MvDecodeBits(MvCall *callPtr, const MvType *typePtr, const MvMember *memberPtr,
                       const unsigned char *bytes);
 
-/* The value that a type's bytes hold, with no reference; or NULL. */
-Tcl_Obj *MvDecode(MvCall *callPtr, MvType *typePtr, const unsigned char *bytes);
-
 /* Reads and decodes one value, or a list of them. */
 Tcl_Obj *MvReadValue(MvCall *callPtr, MvType *typePtr, MvAddress address);
 Tcl_Obj *MvReadValues(MvCall *callPtr, MvType *typePtr, MvAddress address, uint64_t count);

@@ -84,9 +84,6 @@ bool MvScalarValue(MvDie *variablePtr, const MvFrame *framePtr, int depth, uint6
 bool MvEntryValue(const MvFrame *framePtr, MvCursor code, const MvDie *parameterPtr, int depth,
                   uint64_t *valuePtr);
 
-/* The number of elements that a DW_TAG_subrange_type gives. With no frame, only a constant does. */
-bool MvSubrangeCount(MvDie *subrangePtr, const MvFrame *framePtr, uint64_t *countPtr);
-
 /* Sets the size, alignment and members of a struct, a union or an enum from its definition. */
 bool MvLoadMembers(MvType *typePtr, MvError *errorPtr);
 

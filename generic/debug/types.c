@@ -120,9 +120,12 @@ Bound(MvDie *subrangePtr)
     return countPtr != NULL ? countPtr : MvDieAttribute(subrangePtr, DW_AT_upper_bound);
 }
 
-/* g++ gives an array of no elements the upper bound -1, as an unsigned word. */
-bool
-MvSubrangeCount(MvDie *subrangePtr, const MvFrame *framePtr, uint64_t *countPtr)
+/*
+ * The number of elements that a DW_TAG_subrange_type gives. With no frame, only a constant does.
+ * g++ gives an array of no elements the upper bound -1, as an unsigned word.
+ */
+static bool
+SubrangeCount(MvDie *subrangePtr, const MvFrame *framePtr, uint64_t *countPtr)
 {
     const MvAttribute *boundPtr = Bound(subrangePtr);
     MvDie *variablePtr = MvReferent(boundPtr);
@@ -149,7 +152,7 @@ ConvertDimension(MvDie *subrangePtr, MvType *elementPtr, MvError *errorPtr)
 
     if (typePtr != NULL) {
         typePtr->targetPtr = elementPtr;
-        typePtr->isUnbounded = !MvSubrangeCount(subrangePtr, NULL, &typePtr->count);
+        typePtr->isUnbounded = !SubrangeCount(subrangePtr, NULL, &typePtr->count);
         typePtr->isVariable =
             elementPtr->isVariable || (typePtr->isUnbounded && Bound(subrangePtr) != NULL);
         typePtr->complete = MvSizeArray;
@@ -303,7 +306,7 @@ Instantiate(MvSpace *spacePtr, MvType *typePtr, const MvFrame *framePtr, MvError
     if (targetPtr == NULL || typePtr->kind != MV_TYPE_ARRAY) {
         return targetPtr;
     }
-    if (!MvSubrangeCount(typePtr->origin, framePtr, &count)) {
+    if (!SubrangeCount(typePtr->origin, framePtr, &count)) {
         MvSetError(errorPtr, MV_UNAVAILABLE, "the length of the array is optimised out");
         return NULL;
     }

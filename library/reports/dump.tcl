@@ -1,8 +1,6 @@
 ::memview::core::require core/place core/text
 
 namespace eval ::memview::reports {
-    namespace path ::memview::core
-
     variable maxDumpDepth 100
     variable maxDumpWords 1000000
 }

@@ -1,8 +1,6 @@
 # Leaving out of a stack's text what only repeats: recursion, and threads that wait in one place.
 
 namespace eval ::memview::reports {
-    namespace path ::memview::core
-
     # The longest cycle of calls that text folds.
     variable maxPeriod 12
 }

@@ -4,3 +4,7 @@ autoload reports/dump dump
 autoload reports/whatis whatis
 autoload reports/layout layout
 autoload reports/stack stack
+
+namespace eval ::memview::reports {
+    namespace path ::memview::core
+}

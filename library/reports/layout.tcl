@@ -1,9 +1,5 @@
 ::memview::core::require core/command core/text
 
-namespace eval ::memview::reports {
-    namespace path ::memview::core
-}
-
 proc ::memview::reports::Underlying {space type} {
     set type [memview::type $space $type]
     while {[dict get $type kind] in {typedef qualified}} {

@@ -1,9 +1,5 @@
 ::memview::core::require core/command core/regions
 
-namespace eval ::memview::reports {
-    namespace path ::memview::core
-}
-
 proc ::memview::reports::Regions {space options} {
     prepare [systems $space] regions
     memview::engine::pauseAll $space {

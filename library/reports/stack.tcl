@@ -1,9 +1,5 @@
 ::memview::core::require core/command core/frames core/text reports/folding
 
-namespace eval ::memview::reports {
-    namespace path ::memview::core
-}
-
 proc ::memview::reports::AddLocals {space row langs} {
     dict set row frames [lmap frame [dict get $row frames] {
         set lang [dict get $frame lang]

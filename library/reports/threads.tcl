@@ -1,9 +1,5 @@
 ::memview::core::require core/command core/frames
 
-namespace eval ::memview::reports {
-    namespace path ::memview::core
-}
-
 proc ::memview::reports::Threads {space options} {
     prepare [systems $space] threads
     memview::engine::pauseAll $space {

@@ -1,9 +1,5 @@
 ::memview::core::require core/command core/words
 
-namespace eval ::memview::reports {
-    namespace path ::memview::core
-}
-
 proc ::memview::reports::Whatis {space word options} {
     set word [memview::engine::unsigned $word word]
     prepare [systems $space [dict get $options -lang]] place
