@@ -1,6 +1,6 @@
 # [literals]: the values that an interpreter's bytecodes share.
 
-::memview::core::require core/objects tcl/system
+::memview::core::require core/objects tcl/discovery
 
 # Each literal's tcl::Obj, by address. They are read before any row is made, since in this
 # process the keys of a row are literals too.

@@ -1,7 +1,7 @@
 # The library's part in [representation] and [size], which begin in generic/probe. Values are
 # known here only by their addresses, so that nothing adds a reference to one or converts it.
 
-::memview::core::require core/objects tcl/system
+::memview::core::require core/objects tcl/discovery
 
 namespace eval ::memview::tcl {
     variable maxDepth 100
