@@ -112,14 +112,17 @@ Search(MvCall *callPtr, MvSearch *searchPtr, Tcl_DString *patternPtr)
 {
     uint64_t align;
     uint64_t limit;
+    uint64_t writable;
 
     if (!Encode(callPtr, patternPtr, &searchPtr->align) ||
         !MvGetAddress(callPtr, callPtr->objv[2], &searchPtr->from) ||
         !MvGetAddress(callPtr, callPtr->objv[3], &searchPtr->to) ||
         !MvGetUnsigned(callPtr, callPtr->objv[4], "alignment", &align) ||
-        !MvGetUnsigned(callPtr, callPtr->objv[5], "limit", &limit)) {
+        !MvGetUnsigned(callPtr, callPtr->objv[5], "limit", &limit) ||
+        !MvGetUnsigned(callPtr, callPtr->objv[6], "writable", &writable)) {
         return false;
     }
+    searchPtr->writableOnly = writable != 0;
     searchPtr->pattern = (const unsigned char *)Tcl_DStringValue(patternPtr);
     searchPtr->size = (size_t)Tcl_DStringLength(patternPtr);
     searchPtr->align = align == 0 ? searchPtr->align : align;
@@ -150,6 +153,6 @@ SearchCmd(MvCall *callPtr)
 }
 
 MV_COMMANDS(Search) = {
-    {"engine::search", SearchCmd, "space type value from to align limit", 6, 6, NULL},
+    {"engine::search", SearchCmd, "space type value from to align limit writable", 7, 7, NULL},
     {0},
 };

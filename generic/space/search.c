@@ -74,12 +74,24 @@ ScanChunk(MvSearch *searchPtr, MvAddress address, const unsigned char *bytes, si
     }
 }
 
+/* A region that a running process has made since the search began is not known to be. */
+static bool
+IsReadOnly(const MvSpace *spacePtr, MvAddress address)
+{
+    const MvRegion *regionPtr = MvFindRegion(&spacePtr->regions, address);
+
+    return regionPtr != NULL && !(regionPtr->permissions & MV_WRITE);
+}
+
 static bool
 ScanRun(void *data, MvAddress start, MvAddress end, MvError *errorPtr)
 {
     const Scan *scanPtr = data;
     size_t overlap = scanPtr->searchPtr->size - 1;
 
+    if (scanPtr->searchPtr->writableOnly && IsReadOnly(scanPtr->spacePtr, start)) {
+        return true;
+    }
     while (start < end) {
         size_t starts = end - start < CHUNK_SIZE ? (size_t)(end - start) : CHUNK_SIZE;
         size_t count = 0;
@@ -121,6 +133,9 @@ MayStartInZeros(const MvSearch *searchPtr)
 bool
 MvRunSearch(MvSpace *spacePtr, MvSearch *searchPtr, MvError *errorPtr)
 {
+    if (searchPtr->writableOnly && MvSpaceRegions(spacePtr, errorPtr) == NULL) {
+        return false;
+    }
     MvRange range = {searchPtr->from, searchPtr->to, !MayStartInZeros(searchPtr)};
     Scan scan = {spacePtr, searchPtr, MvScratchAlloc(BUFFER_SIZE)};
 

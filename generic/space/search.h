@@ -13,6 +13,7 @@ typedef struct {
     size_t size;        /* From 1 to MV_MAX_PATTERN. */
     uint64_t align;     /* Not zero. */
     MvAddress from, to; /* A match starts at or after the first, and before the second. */
+    bool writableOnly;
     size_t limit;
     MV_ARRAY(MvAddress) matches;
 } MvSearch;

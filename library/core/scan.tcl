@@ -8,7 +8,7 @@ proc ::memview::core::Search {space type value options} {
         set value [encoding convertto utf-8 $value]
     }
     memview::engine::search $space $type $value \
-        {*}[lmap name {-from -to -align -limit} {dict get $options $name}]
+        {*}[lmap name {-from -to -align -limit -writable} {dict get $options $name}]
 }
 
 proc ::memview::core::Walk {space address type link options} {
@@ -27,6 +27,7 @@ proc ::memview::core::Walk {space address type link options} {
         -from {ADDRESS 0 "start here"}
         -to {ADDRESS 0xffffffffffffffff "stop before here"}
         -align {N 0 "only multiples of N (default: the type's alignment)"}
+        -writable {{} 0 "only in memory that the target can write"}
         -limit {N 0 "stop after N"}
     }
     run ::memview::core::Search

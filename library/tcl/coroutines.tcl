@@ -51,7 +51,7 @@ proc ::memview::tcl::CandidatesByCommand {space interp} {
 proc ::memview::tcl::CandidatesBySearch {space interp} {
     set distance [expr {[memview::offsetof $space tcl::ExecEnv corPtr]
                         - [memview::offsetof $space tcl::ExecEnv interp]}]
-    lsort -unique [lmap location [memview::search $space word $interp] {
+    lsort -unique [lmap location [memview::search $space word $interp -writable] {
         try {
             memview::read $space [expr {$location + $distance}] word
         } trap {MEMVIEW FAULT} {} {

@@ -17,7 +17,7 @@ proc ::memview::tcl::isInterp {space address} {
 # Searches all of a space, which need not be paused.
 proc ::memview::tcl::searchInterps {space stubs} {
     set offset [memview::offsetof $space tcl::Interp stubTable]
-    lmap location [memview::search $space word $stubs] {
+    lmap location [memview::search $space word $stubs -writable] {
         set address [expr {$location - $offset}]
         if {$address < 0 || ![isInterp $space $address]} {
             continue
