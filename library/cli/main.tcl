@@ -105,6 +105,21 @@ proc ::memview::cli::Print {result} {
     }
 }
 
+# Each interpreter and each module gets a line.
+proc ::memview::cli::InfoText {info} {
+    dict set info interps [lmap interp [dict get $info interps] {
+        dict map {key value} $interp {if {$key eq "address"} {hex $value} else {set value}}
+    }]
+    set rows {}
+    dict for {key value} $info {
+        foreach item [expr {$key in {interps modules} ? $value : [list $value]}] {
+            lappend rows [list $key [oneLine $item 1000]]
+            set key {}
+        }
+    }
+    join [table $rows] \n
+}
+
 # A report is text already. A primitive's data is the target's own, so a terminal gets it escaped.
 proc ::memview::cli::Show {name words result} {
     set isReport [expr {![dict exists [memview::engine::catalog] $name]
@@ -112,7 +127,7 @@ proc ::memview::cli::Show {name words result} {
     if {$name in {locate search}} {
         set result [join [lmap address $result {hex $address}] \n]
     } elseif {$name eq "info"} {
-        set result [join [table [lmap {key value} $result {list $key [oneLine $value 1000]}]] \n]
+        set result [InfoText $result]
     } elseif {!$isReport && [IsBytes $result] && ![IsTerminal stdout]} {
         chan configure stdout -translation binary
         puts -nonewline $result
