@@ -204,19 +204,24 @@ MvIsBranch(const MvSection *sectionPtr, const Elf64_Rela *relocationPtr)
 }
 
 uint64_t
-MvNextSelfReference(const MvObject *objectPtr, size_t symbol, uint64_t offset)
+MvNextLea(const unsigned char *code, uint64_t end, uint64_t offset, uint64_t target)
 {
-    const Elf64_Sym *symbolPtr = &objectPtr->symbols[symbol];
-    const unsigned char *code = objectPtr->sections[symbolPtr->st_shndx].bytes;
-    uint64_t end = symbolPtr->st_value + symbolPtr->st_size;
-
     for (offset += 2; offset + sizeof(int32_t) <= end; offset++) {
         if (code[offset - 2] == OPCODE_LEA &&
             (code[offset - 1] & MODRM_NOT_REGISTER) == MODRM_RIP &&
             MvLoad(code + offset, sizeof(int32_t), false) ==
-                (uint32_t)(symbolPtr->st_value - offset - sizeof(int32_t))) {
+                (uint32_t)(target - offset - sizeof(int32_t))) {
             return offset;
         }
     }
     return 0;
+}
+
+uint64_t
+MvNextSelfReference(const MvObject *objectPtr, size_t symbol, uint64_t offset)
+{
+    const Elf64_Sym *symbolPtr = &objectPtr->symbols[symbol];
+
+    return MvNextLea(objectPtr->sections[symbolPtr->st_shndx].bytes,
+                     symbolPtr->st_value + symbolPtr->st_size, offset, symbolPtr->st_value);
 }

@@ -50,6 +50,12 @@ size_t MvFunctionReferredTo(const MvObject *objectPtr, size_t section,
 bool MvIsBranch(const MvSection *sectionPtr, const Elf64_Rela *relocationPtr);
 
 /*
+ * Finds the next `lea` after `offset` that yields the address of `target`, and returns where its
+ * displacement is; or 0. All are offsets in the code.
+ */
+uint64_t MvNextLea(const unsigned char *code, uint64_t end, uint64_t offset, uint64_t target);
+
+/*
  * A function's use of its own address has no relocation, since the assembler knows the distance.
  * Returns the offset in the section of the next such displacement after `offset`; or 0.
  */

@@ -7,14 +7,6 @@
 #include <link.h>
 #include <stdlib.h>
 
-typedef struct MvImport {
-    MvAddress slot;
-    unsigned type;
-    uint64_t addend;
-    const char *name; /* "" for none. */
-    GElf_Sym symbol;
-} Import;
-
 static bool
 LoadImports(MvResolver *resolverPtr, const MvImage *imagePtr, size_t index)
 {
@@ -24,7 +16,7 @@ LoadImports(MvResolver *resolverPtr, const MvImage *imagePtr, size_t index)
     GElf_Rela entry;
 
     for (int i = 0; gelf_getrela(table, i, &entry) != NULL; i++) {
-        Import import = {.slot = resolverPtr->modulePtr->bias + entry.r_offset,
+        MvImport import = {.slot = resolverPtr->modulePtr->bias + entry.r_offset,
                          .type = (unsigned)GELF_R_TYPE(entry.r_info),
                          .addend = (uint64_t)entry.r_addend};
 
@@ -108,7 +100,7 @@ MvResolverClose(MvResolver *resolverPtr)
 }
 
 static uint64_t
-ValueOf(const MvResolver *resolverPtr, const Import *importPtr)
+ValueOf(const MvResolver *resolverPtr, const MvImport *importPtr)
 {
     uint64_t value = 0;
 
@@ -121,7 +113,7 @@ static void
 LearnBlock(const MvResolver *resolverPtr, const MvSymbol *symbolPtr, MvBinding *bindingPtr)
 {
     for (size_t i = 0; i < resolverPtr->imports.count; i++) {
-        const Import *importPtr = &resolverPtr->imports.items[i];
+        const MvImport *importPtr = &resolverPtr->imports.items[i];
         bool isOwn = importPtr->name[0] == '\0' || importPtr->symbol.st_shndx != SHN_UNDEF;
 
         if (symbolPtr == NULL ? !isOwn : strcmp(importPtr->name, symbolPtr->name) != 0) {
@@ -178,7 +170,7 @@ FindImported(const MvResolver *resolverPtr, const char *name)
     MvAddress called = 0;
 
     for (size_t i = 0; i < resolverPtr->imports.count; i++) {
-        const Import *importPtr = &resolverPtr->imports.items[i];
+        const MvImport *importPtr = &resolverPtr->imports.items[i];
 
         if (importPtr->name[0] != name[0] || strcmp(importPtr->name, name) != 0) {
             continue;
@@ -249,8 +241,8 @@ MvResolve(const MvResolver *resolverPtr, const char *name)
     return resolved;
 }
 
-static MvCursor
-FileBytes(MvModule *modulePtr, MvAddress address, uint64_t size, bool isThreadLocal)
+MvCursor
+MvFileBytes(MvModule *modulePtr, MvAddress address, uint64_t size, bool isThreadLocal)
 {
     const MvImage *imagePtr = MvModuleImage(modulePtr, NULL);
 
@@ -278,10 +270,10 @@ MvInitialValue(const MvResolver *resolverPtr, MvAddress address, uint64_t size, 
 
     address += isThreadLocal && blockPtr != NULL ? blockPtr->start : 0;
 
-    MvCursor bytes = FileBytes(modulePtr, address, size, isThreadLocal);
+    MvCursor bytes = MvFileBytes(modulePtr, address, size, isThreadLocal);
 
     for (size_t i = 0; bytes.left > 0 && i < resolverPtr->imports.count; i++) {
-        const Import *importPtr = &resolverPtr->imports.items[i];
+        const MvImport *importPtr = &resolverPtr->imports.items[i];
         uint64_t offset = importPtr->slot - address;
 
         if (offset < bytes.left && importPtr->type == R_X86_64_RELATIVE) {

@@ -11,20 +11,22 @@ namespace eval ::memview::fix {
     }
 }
 
-proc ::memview::fix::Family {unit} {
+# Adds the `family` and the `release` of the compiler that built a unit.
+proc ::memview::fix::IdentifyCompiler {unit} {
     set producer [dict get $unit producer]
-    if {[dict get $unit isc] && [regexp {^(GNU C|[^-]*clang version)} $producer -> name]} {
-        return [expr {$name eq "GNU C" ? "gcc" : "clang"}]
+    if {![dict get $unit isc] || ![regexp {^(GNU C|[^-]*clang version)} $producer -> name]} {
+        throw {MEMVIEW UNSUPPORTED} "only C that gcc or clang compiled can be fixed, and\
+            [escape [dict get $unit name]] is not: it was made by \"[oneLine $producer 40]\""
     }
-    throw {MEMVIEW UNSUPPORTED} "only C that gcc or clang compiled can be fixed, and\
-        [escape [dict get $unit name]] is not: it was made by \"[oneLine $producer 40]\""
+    dict replace $unit family [expr {$name eq "GNU C" ? "gcc" : "clang"}] \
+        release [lindex [regexp -inline { (\d+)\.\d} $producer] 1]
 }
 
 # The release that built the unit, if it is installed under its number.
 proc ::memview::fix::FindCompiler {unit given} {
-    set family [Family $unit]
-    set major [lindex [regexp -inline { (\d+)\.\d} [dict get $unit producer]] 1]
-    foreach name [expr {$given eq {} ? [list $family-$major $family] : [list $given]}] {
+    set family [dict get $unit family]
+    set release [dict get $unit release]
+    foreach name [expr {$given eq {} ? [list $family-$release $family] : [list $given]}] {
         if {[auto_execok $name] ne {}} {
             return $name
         }
@@ -69,7 +71,7 @@ proc ::memview::fix::Ending {fix} {
     if {[dict get $unit program]} {
         lappend words -ftls-model=initial-exec
     }
-    if {[Family $unit] eq "gcc"} {
+    if {[dict get $unit family] eq "gcc"} {
         # gcc does not align the stack to call a function that it knows has no need of it.
         lappend words -mincoming-stack-boundary=3
         if {[dict get $fix whole]} {

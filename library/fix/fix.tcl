@@ -67,7 +67,8 @@ proc ::memview::fix::Plan {fix output} {
 proc ::memview::fix::Fix {space file options} {
     CheckTarget $space
     set fix [dict create space $space path [SourcePath $file] warnings {} added {}]
-    dict set fix unit [FindUnit $space [dict get $fix path] [dict get $options -module]]
+    set unit [FindUnit $space [dict get $fix path] [dict get $options -module]]
+    dict set fix unit [IdentifyCompiler $unit]
     set fix [ChooseFlags [RecallUnit $fix] $options]
     close [file tempfile output memview.o]
     try {
@@ -83,7 +84,8 @@ proc ::memview::fix::Report {fix} {
     dict set fix module [dict get $fix unit path]
     set report {}
     foreach key {
-        fix file module command origin functions variables added edited running stopped warnings
+        fix file module command origin functions variables added edited unredirected running
+        stopped warnings
     } {
         dict set report $key [dict get $fix $key]
     }
@@ -120,7 +122,7 @@ proc ::memview::fix::FixText {report options} {
     }
     set rows [list [list command [Quoted [dict get $report command]]] \
         [list flags [dict get $origins [dict get $report origin]]]]
-    foreach key {functions variables added edited} {
+    foreach key {functions variables added edited unredirected} {
         lappend rows {*}[NameRow $key [dict get $report $key] [dict get $options -limit]]
     }
     set title "fix [dict get $report fix]: [file tail [dict get $report file]]\
@@ -155,7 +157,8 @@ proc ::memview::fix::UnfixText {report options} {
     run ::memview::fix::Fix
     shape {dict {
         fix id command {list text} functions {list text} variables {list text} added {list text}
-        edited {list text} running {list {dict {thread id}}} stopped number warnings {list text}
+        edited {list text} unredirected {list text} running {list {dict {thread id}}}
+        stopped number warnings {list text}
     }}
     text ::memview::fix::FixText
     limit 12

@@ -200,12 +200,13 @@ proc ::memview::fix::FindFlags {fix} {
     }
     set unit [dict get $fix unit]
     set words [ProducerWords [dict get $unit producer]]
-    if {[Family $unit] eq "clang" && [llength $words]} {
+    set family [dict get $unit family]
+    if {$family eq "clang" && [llength $words]} {
         return [list recorded $words [dict get $unit directory]]
     }
     set inputs [memview::engine::unitInputs [dict get $fix space] {*}[UnitKey $unit]]
     set macros [dict get $inputs macros]
-    list [expr {[llength $macros] && [Family $unit] eq "gcc" ? "recorded" : "partial"}] \
+    list [expr {[llength $macros] && $family eq "gcc" ? "recorded" : "partial"}] \
         [concat $words [MacroFlags $macros] [IncludeFlags $unit [dict get $inputs headers]]] \
         [dict get $unit directory]
 }

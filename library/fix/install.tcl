@@ -96,6 +96,9 @@ proc ::memview::fix::NextOutline {fix linked} {
         if {[dict get $symbol binding] ne "local"} {
             dict set next functions $name global 1
         }
+        if {[NewIsConventional $fix $symbol]} {
+            dict set next functions $name conventional 1
+        }
     }
     foreach name [dict get $fix placed] {
         dict set next variables $name [dict get $fix new variables $name]

@@ -1,7 +1,8 @@
 # An outline is what one version of a file defines:
 #
-#   functions    Name to {address size}, of each that has code of its own.
-#   signatures   Name to {type external specialised}, of those too that were always inlined.
+#   functions    Name to {address size}, of each that has code of its own. A fix adds the `site` of
+#                its jump; and to one that it made, `global` and `conventional` if they apply.
+#   signatures   Name to {type external}, of those too that were always inlined.
 #   variables    Name, or FUNCTION::NAME, to {type constant external threadlocal form pieces}.
 #                A piece is {address size}. There is none if the optimiser dropped the variable;
 #                if it split or shrank it, `form` says how.

@@ -194,6 +194,18 @@ InitialValueCmd(MvCall *callPtr)
     return MvReturn(callPtr, valueObj);
 }
 
+static int
+IsTakenCmd(MvCall *callPtr)
+{
+    const MvResolver *resolverPtr = GetResolver(callPtr, false);
+    MvAddress function;
+
+    if (resolverPtr == NULL || !MvGetAddress(callPtr, callPtr->objv[0], &function)) {
+        return MvRaise(callPtr);
+    }
+    return MvReturn(callPtr, Tcl_NewBooleanObj(MvIsAddressTaken(resolverPtr, function)));
+}
+
 /* Implements [engine::fixes]. `flag` is the address of the word that `ineffect` was read from. */
 static int
 FixesCmd(MvCall *callPtr)
@@ -314,6 +326,7 @@ MV_COMMANDS(Change) = {
 #ifdef __x86_64__
     {"engine::resolve", ResolveCmd, "space module names", 2, 2, NULL},
     {"engine::initialValue", InitialValueCmd, "space module address size threadlocal", 4, 4, NULL},
+    {"engine::isTaken", IsTakenCmd, "space function", 1, 1, NULL},
     {"engine::fixes", FixesCmd, "space", 0, 0, NULL},
     {"engine::change", ChangeCmd, "space mappings edits oldcode", 3, 3, NULL},
 #endif

@@ -58,41 +58,21 @@ AddFunctionsIn(void *data, MvAddress start, MvAddress end)
     return false;
 }
 
-/* A parameter that is nowhere may be one that the function no longer takes. */
-static bool
-LacksParameter(MvDie *functionPtr)
-{
-    size_t count;
-    MvDie *children = MvDieChildren(functionPtr, &count);
-
-    for (size_t i = 0; i < count; i++) {
-        if (children[i].tag == DW_TAG_formal_parameter &&
-            MvOwnAttribute(&children[i], DW_AT_location) == NULL) {
-            return true;
-        }
-    }
-    return false;
-}
-
 /* An inlined function may have several entries. The one with code has the last word. */
 static void
 AddSignature(Outline *outlinePtr, MvDie *diePtr, const char *name)
 {
-    bool hasCode = MvDieEntry(diePtr) != 0;
-    bool isOptimised =
-        IsSet(diePtr, DW_AT_call_all_calls) || IsSet(diePtr, DW_AT_GNU_all_call_sites);
     Tcl_Obj *nameObj = MvNewTextObj(name, -1);
     Tcl_Obj *signatureObj;
 
-    outlinePtr->isOptimised |= isOptimised;
+    outlinePtr->isOptimised |=
+        IsSet(diePtr, DW_AT_call_all_calls) || IsSet(diePtr, DW_AT_GNU_all_call_sites);
     Tcl_IncrRefCount(nameObj);
     Tcl_DictObjGet(NULL, outlinePtr->signaturesObj, nameObj, &signatureObj);
-    if (hasCode || signatureObj == NULL) {
+    if (signatureObj == NULL || MvDieEntry(diePtr) != 0) {
         signatureObj = Tcl_NewDictObj();
         MvPut(signatureObj, "type", MvNewSpellingObj(MvDieType(diePtr, NULL), NULL));
         MvPut(signatureObj, "external", Tcl_NewBooleanObj(IsSet(diePtr, DW_AT_external)));
-        MvPut(signatureObj, "specialised",
-              Tcl_NewBooleanObj(hasCode && isOptimised && LacksParameter(diePtr)));
         Tcl_DictObjPut(NULL, outlinePtr->signaturesObj, nameObj, signatureObj);
     }
     Tcl_DecrRefCount(nameObj);
