@@ -17,8 +17,8 @@ LoadImports(MvResolver *resolverPtr, const MvImage *imagePtr, size_t index)
 
     for (int i = 0; gelf_getrela(table, i, &entry) != NULL; i++) {
         MvImport import = {.slot = resolverPtr->modulePtr->bias + entry.r_offset,
-                         .type = (unsigned)GELF_R_TYPE(entry.r_info),
-                         .addend = (uint64_t)entry.r_addend};
+                           .type = (unsigned)GELF_R_TYPE(entry.r_info),
+                           .addend = (uint64_t)entry.r_addend};
 
         if (GELF_R_SYM(entry.r_info) != STN_UNDEF &&
             gelf_getsym(symbols, (int)GELF_R_SYM(entry.r_info), &import.symbol) != NULL) {

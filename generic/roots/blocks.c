@@ -68,8 +68,8 @@ NameSlot(const Emitter *emitterPtr, uint64_t offset)
     const MvBlockLayout *layoutPtr = emitterPtr->layoutPtr;
     char path[MV_NAME_SIZE];
 
-    MvSlotPath(layoutPtr->declaredPtr, layoutPtr->isArray ? offset % layoutPtr->size : offset, path,
-               sizeof path);
+    MvSlotPath(MvGraphSpace(emitterPtr->sinkPtr->graphPtr), layoutPtr->declaredPtr,
+               layoutPtr->isArray ? offset % layoutPtr->size : offset, path, sizeof path);
     if (layoutPtr->isArray || path[0] != '.') {
         MvNameEdge(emitterPtr->sinkPtr, "[%" PRIu64 "]%s",
                    layoutPtr->isArray ? offset / layoutPtr->size : 0, path);

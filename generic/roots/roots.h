@@ -32,7 +32,7 @@ bool MvEachSlot(MvSpace *spacePtr, MvType *typePtr, uint64_t size, MvSlotProc *p
 bool MvHoldsPointers(MvSpace *spacePtr, MvType *typePtr);
 
 /* How C reaches the word at an offset in a type, such as ".buckets[7]"; cut to fit. */
-void MvSlotPath(MvType *typePtr, uint64_t offset, char *buffer, size_t size);
+void MvSlotPath(MvSpace *spacePtr, MvType *typePtr, uint64_t offset, char *buffer, size_t size);
 
 /* A variable that holds pointers. */
 typedef struct {
@@ -40,6 +40,8 @@ typedef struct {
     MvType *typePtr;
     const char *name;
     const char *function; /* Or NULL. */
+    bool isGlobal;        /* It is static, and not a thread-local. */
+    MvAddress copy;       /* Where the loader has moved a library's global to; or 0. */
 } MvVariable;
 
 typedef MV_ARRAY(MvVariable) MvVariables;
@@ -50,8 +52,11 @@ typedef MV_ARRAY(MvVariable) MvVariables;
  */
 bool MvHasOwnTypes(MvModule *modulePtr);
 
-/* Each is made once and lasts as long as the space. NULL when memory has run out. */
-const MvVariables *MvStaticVariables(MvModule *modulePtr);
+/*
+ * Each is made once and lasts as long as the space. NULL when memory has run out. A static variable
+ * is in one list, once, however many files and fixes describe it.
+ */
+const MvVariables *MvStaticVariables(const MvModules *modulesPtr, MvModule *modulePtr);
 const MvVariables *MvFrameVariables(const MvFrame *framePtr);
 
 /* False unless the frame's function is known to have been compiled without optimisation. */

@@ -167,20 +167,54 @@ MemberAt(const MvType *typePtr, uint64_t offset)
     return foundPtr;
 }
 
-void
-MvSlotPath(MvType *typePtr, uint64_t offset, char *buffer, size_t size)
+static bool
+IsNotPointerAt(void *data, const MvSlot *slotPtr)
 {
+    return slotPtr->offset != *(const uint64_t *)data || slotPtr->kind == MV_SLOT_INTEGER;
+}
+
+/* Any of them yields the word, but one that is a pointer there reads best. */
+static const MvMember *
+AlternativeAt(MvSpace *spacePtr, const MvType *unionPtr, uint64_t offset)
+{
+    const MvMember *foundPtr = NULL;
+
+    for (size_t i = 0; i < unionPtr->memberCount; i++) {
+        const MvMember *memberPtr = &unionPtr->members[i];
+        const MvType *typePtr = MvResolveType(memberPtr->typePtr, NULL);
+
+        if (typePtr == NULL || typePtr->size < offset + spacePtr->wordSize) {
+            continue;
+        }
+        if (!MvEachSlot(spacePtr, memberPtr->typePtr, typePtr->size, IsNotPointerAt, &offset)) {
+            return memberPtr;
+        }
+        foundPtr = foundPtr == NULL ? memberPtr : foundPtr;
+    }
+    return foundPtr;
+}
+
+/* A path ends at a union, unless that has no name to end with. */
+void
+MvSlotPath(MvSpace *spacePtr, MvType *typePtr, uint64_t offset, char *buffer, size_t size)
+{
+    bool isUnnamed = false;
+
     buffer[0] = '\0';
     for (int depth = 0; depth < MV_MAX_TYPE_DEPTH; depth++) {
         const MvType *outerPtr = MvResolveType(typePtr, NULL);
         MvTypeKind kind = outerPtr == NULL ? MV_TYPE_VOID : outerPtr->kind;
-        const MvMember *memberPtr = kind == MV_TYPE_STRUCT ? MemberAt(outerPtr, offset) : NULL;
+        const MvMember *memberPtr = kind == MV_TYPE_STRUCT ? MemberAt(outerPtr, offset)
+                                    : kind == MV_TYPE_UNION && isUnnamed
+                                        ? AlternativeAt(spacePtr, outerPtr, offset)
+                                        : NULL;
         MvType *elementPtr =
             kind == MV_TYPE_ARRAY ? MvResolveType(outerPtr->targetPtr, NULL) : NULL;
         size_t used = strlen(buffer);
 
         if (memberPtr != NULL) {
-            if (memberPtr->name != NULL) {
+            isUnnamed = memberPtr->name == NULL;
+            if (!isUnnamed) {
                 snprintf(buffer + used, size - used, ".%s", memberPtr->name);
             }
             offset -= memberPtr->offset;

@@ -136,7 +136,8 @@ TakeRoot(void *data, const MvRoot *rootPtr, MvError *errorPtr)
         spreaderPtr->root.diePtr = variablePtr->diePtr;
     }
     spreaderPtr->root.offset = rootPtr->slot.offset;
-    MvSlotPath(variablePtr->typePtr, rootPtr->slot.offset, path, sizeof path);
+    MvSlotPath(MvGraphSpace(graphPtr), variablePtr->typePtr, rootPtr->slot.offset, path,
+               sizeof path);
     MvNodeAddEdge(graphPtr, spreaderPtr->root.node, rootPtr->value,
                   MvSlotEdgeFlags(rootPtr->slot.kind), path);
     MvGraphDescribeWord(graphPtr, rootPtr->location);

@@ -105,6 +105,9 @@ VisitVariable(Finder *finderPtr, const MvVariable *variablePtr, const MvFrame *f
         MvLocate(variablePtr->diePtr, framePtr, &finderPtr->location, NULL)) {
         MvVariable variable = *variablePtr;
 
+        if (variable.copy != 0) {
+            finderPtr->location.pieces[0].value = variable.copy;
+        }
         variable.typePtr = typePtr;
         finderPtr->root = (MvRoot){.kind = kind, .thread = thread, .variablePtr = &variable};
         MvEachSlot(finderPtr->searchPtr->spacePtr, typePtr, resolvedPtr->size, VisitSlot,
@@ -127,19 +130,16 @@ VisitStatics(Finder *finderPtr, const MvFrame *framePtr, int64_t thread)
             (framePtr != NULL && MvFindSegment(modulePtr, PT_TLS) == NULL)) {
             continue;
         }
-        const MvVariables *variablesPtr = MvStaticVariables(modulePtr);
+        const MvVariables *variablesPtr = MvStaticVariables(searchPtr->modulesPtr, modulePtr);
         if (variablesPtr == NULL) {
             return MvFailMemory(finderPtr->errorPtr);
         }
         for (size_t j = 0; j < variablesPtr->count; j++) {
             const MvVariable *variablePtr = &variablesPtr->items[j];
-            bool isGlobal = MvLocate(variablePtr->diePtr, NULL, &finderPtr->location, NULL) &&
-                            finderPtr->location.count > 0 &&
-                            finderPtr->location.pieces[0].kind != MV_PIECE_MISSING;
+            MvRootKind kind = variablePtr->isGlobal ? MV_ROOT_GLOBAL : MV_ROOT_THREAD;
 
-            if (isGlobal == (framePtr == NULL) &&
-                !VisitVariable(finderPtr, variablePtr, framePtr,
-                               isGlobal ? MV_ROOT_GLOBAL : MV_ROOT_THREAD, thread)) {
+            if (variablePtr->isGlobal == (framePtr == NULL) &&
+                !VisitVariable(finderPtr, variablePtr, framePtr, kind, thread)) {
                 return false;
             }
         }

@@ -13,6 +13,7 @@ typedef struct {
 typedef struct {
     MvSpace *spacePtr;
     MvVariables *variablesPtr;
+    MvModule *programPtr; /* Only for static variables. */
     bool wantStatic, failed;
 } Gatherer;
 
@@ -49,8 +50,11 @@ Gather(void *data, MvDie *diePtr)
     const char *name = MvDieName(diePtr);
 
     if (typePtr != NULL && name != NULL && MvHoldsPointers(gathererPtr->spacePtr, typePtr)) {
-        MvVariable variable = {diePtr, typePtr, name,
-                               functionPtr == NULL ? NULL : MvFunctionName(functionPtr)};
+        MvVariable variable = {.diePtr = diePtr,
+                               .typePtr = typePtr,
+                               .name = name,
+                               .function =
+                                   functionPtr == NULL ? NULL : MvFunctionName(functionPtr)};
 
         gathererPtr->failed |= !MvAppend(gathererPtr->variablesPtr, variable);
     }
@@ -79,6 +83,71 @@ GatherStatics(Gatherer *gathererPtr, MvDie *parentPtr, int depth)
     }
 }
 
+/* A static's first address; 0 for a thread-local, which has none without a frame. */
+static MvAddress
+FirstAddress(MvDie *diePtr)
+{
+    MvLocation location;
+    bool isLocated = MvLocate(diePtr, NULL, &location, NULL);
+
+    for (size_t i = 0; isLocated && i < location.count; i++) {
+        if (location.pieces[i].kind == MV_PIECE_MEMORY) {
+            return location.pieces[i].value;
+        }
+    }
+    return 0;
+}
+
+/* The program's symbol for a library's global, if the program holds it in the library's stead. */
+static const MvSymbol *
+ProgramsCopy(MvModule *modulePtr, MvModule *programPtr, const char *name, MvAddress address)
+{
+    const MvSymbol *ownPtr = MvSymbolAt(modulePtr, address);
+
+    if (modulePtr == programPtr || !programPtr->isProgram || ownPtr == NULL ||
+        !ownPtr->isExported) {
+        return NULL;
+    }
+    const MvSymbol *copyPtr = MvModuleSymbol(programPtr, name);
+
+    return copyPtr != NULL && copyPtr->isExported && copyPtr->size == ownPtr->size ? copyPtr : NULL;
+}
+
+/*
+ * Keeps the globals whose storage is the module's own, once each. Several files may define a common
+ * variable, and a fix describes all that it has left in place.
+ */
+static bool
+SettleGlobals(MvModule *modulePtr, MvModule *programPtr, MvVariables *variablesPtr)
+{
+    MvMap seen = {0};
+    size_t kept = 0;
+    bool ok = true;
+
+    for (size_t i = 0; ok && i < variablesPtr->count; i++) {
+        MvVariable variable = variablesPtr->items[i];
+        MvAddress address = FirstAddress(variable.diePtr);
+
+        if (address != 0) {
+            const MvSymbol *copyPtr = ProgramsCopy(modulePtr, programPtr, variable.name, address);
+
+            if (address < modulePtr->start || address >= modulePtr->end ||
+                MvMapGet(&seen, &address, sizeof address) != NULL ||
+                (copyPtr != NULL &&
+                 MvModuleDefinition(copyPtr->modulePtr, MV_NAME_OBJECT, copyPtr->name) != NULL)) {
+                continue;
+            }
+            variable.isGlobal = true;
+            variable.copy = copyPtr == NULL ? 0 : copyPtr->address;
+            ok = MvMapPut(&seen, &address, sizeof address, variable.diePtr);
+        }
+        variablesPtr->items[kept++] = variable;
+    }
+    variablesPtr->count = kept;
+    MvMapClear(&seen, NULL);
+    return ok;
+}
+
 static void
 GatherAt(Gatherer *gathererPtr, MvModule *modulePtr, MvAddress address)
 {
@@ -91,6 +160,8 @@ GatherAt(Gatherer *gathererPtr, MvModule *modulePtr, MvAddress address)
         for (size_t i = 0; i < dwarfPtr->units.count; i++) {
             GatherStatics(gathererPtr, MvUnitRoot(dwarfPtr->units.items[i]), 0);
         }
+        gathererPtr->failed |=
+            !SettleGlobals(modulePtr, gathererPtr->programPtr, gathererPtr->variablesPtr);
         return;
     }
     for (MvDie *scopePtr = MvScopeAt(modulePtr, address); scopePtr != NULL;
@@ -100,7 +171,7 @@ GatherAt(Gatherer *gathererPtr, MvModule *modulePtr, MvAddress address)
 }
 
 static const MvVariables *
-VariablesAt(MvSpace *spacePtr, MvModule *modulePtr, MvAddress address)
+VariablesAt(MvSpace *spacePtr, MvModule *modulePtr, MvAddress address, MvModule *programPtr)
 {
     static const MvStateKey stateKey = {sizeof(MvMap), FreeLists};
     MvMap *listsPtr = MvSpaceState(spacePtr, &stateKey);
@@ -110,7 +181,8 @@ VariablesAt(MvSpace *spacePtr, MvModule *modulePtr, MvAddress address)
     if (listsPtr == NULL || variablesPtr != NULL) {
         return variablesPtr;
     }
-    Gatherer gatherer = {spacePtr, calloc(1, sizeof(MvVariables)), .wantStatic = address == 0};
+    Gatherer gatherer = {spacePtr, calloc(1, sizeof(MvVariables)), programPtr,
+                         .wantStatic = address == 0};
     if (gatherer.variablesPtr == NULL) {
         return NULL;
     }
@@ -123,15 +195,15 @@ VariablesAt(MvSpace *spacePtr, MvModule *modulePtr, MvAddress address)
 }
 
 const MvVariables *
-MvStaticVariables(MvModule *modulePtr)
+MvStaticVariables(const MvModules *modulesPtr, MvModule *modulePtr)
 {
-    return VariablesAt(modulePtr->spacePtr, modulePtr, 0);
+    return VariablesAt(modulePtr->spacePtr, modulePtr, 0, modulesPtr->items[0]);
 }
 
 const MvVariables *
 MvFrameVariables(const MvFrame *framePtr)
 {
-    return VariablesAt(framePtr->spacePtr, framePtr->modulePtr, MvFrameAddress(framePtr));
+    return VariablesAt(framePtr->spacePtr, framePtr->modulePtr, MvFrameAddress(framePtr), NULL);
 }
 
 /*

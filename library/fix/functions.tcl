@@ -18,6 +18,10 @@ proc ::memview::fix::IsClone {name} {
     expr {[string first . $name] >= 0}
 }
 
+proc ::memview::fix::SourceName {name} {
+    lindex [split $name .] 0
+}
+
 proc ::memview::fix::Signature {outline name} {
     if {[dict exists $outline signatures $name]} {
         return [dict get $outline signatures $name]
@@ -210,6 +214,14 @@ proc ::memview::fix::WarnOfLosses {fix} {
     return $fix
 }
 
+# The functions that start anew although they, or the compiler's copies of them, have old code.
+proc ::memview::fix::Unredirected {fix} {
+    lsort -dictionary -unique [lmap name [dict keys [dict get $fix old functions]] {
+        set name [SourceName $name]
+        expr {[dict exists $fix fresh $name] ? $name : [continue]}
+    }]
+}
+
 # Adds `jumps`, for the functions that are redirected, and `fresh`, for those that start anew.
 proc ::memview::fix::MatchFunctions {fix} {
     set fix [dict replace $fix jumps {} fresh {}]
@@ -234,8 +246,7 @@ proc ::memview::fix::MatchFunctions {fix} {
     }
     CheckSharedSites $fix
     set fix [WarnOfLosses [SpareBusyLoops $fix]]
-    dict set fix unredirected [lsort -dictionary \
-        [dict keys [dict remove [dict get $fix fresh] {*}[dict get $fix added]]]]
+    dict set fix unredirected [Unredirected $fix]
     dict set fix functions [lsort -dictionary \
         [dict keys [dict merge [dict get $fix jumps] [dict get $fix fresh]]]]
 }

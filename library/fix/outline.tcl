@@ -19,7 +19,7 @@ proc ::memview::fix::VariableName {row} {
     }
     set function [dict get $row function]
     if {$function eq {}} {
-        set function [lindex [split [dict get $row symbol] .] 0]
+        set function [SourceName [dict get $row symbol]]
     }
     return ${function}::[dict get $row name]
 }

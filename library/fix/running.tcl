@@ -44,15 +44,10 @@ proc ::memview::fix::FramesWithin {space ranges ids} {
     return $rows
 }
 
-# The name of the function that a symbol is, or is the compiler's copy of.
-proc ::memview::fix::SourceName {symbol} {
-    lindex [split [dict get $symbol name] .] 0
-}
-
 proc ::memview::fix::FunctionAt {space pc} {
     set symbol [memview::symbol $space $pc]
     if {$symbol ne {}} {
-        SourceName $symbol
+        SourceName [dict get $symbol name]
     }
 }
 
@@ -93,7 +88,7 @@ proc ::memview::fix::OldCopies {fix pc} {
     set reached [list [memview::symbol $space $pc]]
     for {set i 0} {$i < [llength $reached]} {incr i} {
         set symbol [lindex $reached $i]
-        lappend names [SourceName $symbol] \
+        lappend names [SourceName [dict get $symbol name]] \
             {*}[memview::engine::inlined $space [dict get $symbol address]]
         if {[dict get $fix level] eq "-O0"} {
             break
