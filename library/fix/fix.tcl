@@ -82,6 +82,9 @@ proc ::memview::fix::Fix {space file options} {
 proc ::memview::fix::Report {fix} {
     dict set fix file [dict get $fix path]
     dict set fix module [dict get $fix unit path]
+    foreach key {added edited} {
+        dict set fix $key [lsort -dictionary [dict get $fix $key]]
+    }
     set report {}
     foreach key {
         fix file module command origin functions variables added edited unredirected running

@@ -45,7 +45,7 @@ proc ::memview::fix::OldIsConventional {fix name} {
     variable jumpSize
     set function [dict get $fix old functions $name]
     set signature [Signature [dict get $fix old] $name]
-    if {[dict get $signature external] || [dict exists $function site]
+    if {[dict get $signature external] || [dict exists $fix old sites $name]
             || [dict exists $function conventional]
             || [memview::engine::isTaken [dict get $fix space] [dict get $function address]]} {
         return 1
@@ -103,18 +103,23 @@ proc ::memview::fix::LoopsIntoEntry {space site end} {
 
 # Where a function's jump goes: {site fragile}. It is fragile if a loop starts in those bytes.
 proc ::memview::fix::FindSite {fix name} {
-    foreach constant {jumpSize endbr padding prologue straightPrologue} {
-        variable $constant
+    variable jumpSize
+    variable endbr
+    variable padding
+    variable prologue
+    variable straightPrologue
+    if {[dict exists $fix old sites $name]} {
+        return [list [dict get $fix old sites $name] 0]
     }
     set function [dict get $fix old functions $name]
-    if {[dict exists $function site]} {
-        return [list [dict get $function site] 0]
-    }
     set site [dict get $function address]
     set end [expr {$site + [dict get $function size]}]
     set code [binary encode hex \
         [memview::read [dict get $fix space] $site bytes [expr {min(16, $end - $site)}]]]
-    incr site [expr {[regsub ^$endbr $code {} code] * [string length $endbr] / 2}]
+    if {[string match $endbr* $code]} {
+        set code [string range $code [string length $endbr] end]
+        incr site [expr {[string length $endbr] / 2}]
+    }
     if {[regexp $padding $code]} {
         return [list $site 0]
     }
@@ -164,16 +169,21 @@ proc ::memview::fix::AddFunction {fixName index symbol} {
 
 # Two names for one piece of old code can have only one new piece.
 proc ::memview::fix::CheckSharedSites {fix} {
+    set symbols [dict get $fix object symbols]
     set owners {}
     dict for {name jump} [dict get $fix jumps] {
         set site [dict get $jump site]
-        set symbol [lindex [dict get $fix object symbols] [dict get $jump symbol]]
-        set body [dict filter $symbol key section offset]
-        if {[dict exists $owners $site] && [lindex [dict get $owners $site] 1] ne $body} {
-            Refuse "$name and [lindex [dict get $owners $site] 0] share their old code, so they\
-                cannot be fixed apart: build the program with -fno-ipa-icf"
+        if {[dict exists $owners $site]} {
+            set other [dict get $owners $site]
+            lassign [lmap index [list [dict get $jump symbol] [dict get $fix jumps $other symbol]] {
+                dict filter [lindex $symbols $index] key section offset
+            }] body otherBody
+            if {$body ne $otherBody} {
+                Refuse "$name and $other share their old code, so they cannot be fixed apart:\
+                    build the program with -fno-ipa-icf"
+            }
         }
-        dict set owners $site [list $name $body]
+        dict set owners $site $name
     }
 }
 
@@ -198,8 +208,8 @@ proc ::memview::fix::SpareBusyLoops {fix} {
 
 proc ::memview::fix::WarnOfLosses {fix} {
     dict for {name function} [dict get $fix old functions] {
-        if {![IsClone $name] && ![dict exists $fix new functions $name]
-                && ![dict exists $fix new signatures $name]} {
+        if {![dict exists $fix new functions $name] && ![dict exists $fix new signatures $name]
+                && ![IsClone $name]} {
             Warn fix "$name is no longer in the file: what still calls it runs its old code"
         }
     }
@@ -216,7 +226,8 @@ proc ::memview::fix::WarnOfLosses {fix} {
 
 # The functions that start anew although they, or the compiler's copies of them, have old code.
 proc ::memview::fix::Unredirected {fix} {
-    lsort -dictionary -unique [lmap name [dict keys [dict get $fix old functions]] {
+    set others [dict remove [dict get $fix old functions] {*}[dict keys [dict get $fix jumps]]]
+    lsort -dictionary -unique [lmap name [dict keys $others] {
         set name [SourceName $name]
         expr {[dict exists $fix fresh $name] ? $name : [continue]}
     }]

@@ -67,7 +67,7 @@ proc ::memview::fix::AddedByFix {space name} {
         }
         if {[dict exists $changes variables $name]
                 && [dict get $changes variables $name external]} {
-            return [lindex [dict get $changes variables $name pieces] 0 0]
+            return [lindex [dict get $changes variables $name pieces] 0]
         }
     }
 }

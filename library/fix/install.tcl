@@ -37,21 +37,6 @@ proc ::memview::fix::FindRoom {fix size} {
         [escape [dict get $unit path]]"
 }
 
-# At least what the fix will take. The draft had all the variables, but no notes.
-proc ::memview::fix::RoomNeeded {fix} {
-    set size [dict get $fix draft size]
-    dict for {index binding} [dict get $fix sections] {
-        set section [Section $fix $index]
-        if {$index in [dict get $fix rewritten]} {
-            incr size [expr {4 * [dict get $section size]}]
-        } elseif {[dict get $section kind] eq "data"} {
-            incr size -[dict get $section size]
-        }
-    }
-    set notes [expr {[string length [dict get $fix latest]] + [string length [dict get $fix new]]}]
-    PageUp [expr {$size + 2 * $notes + 0x4000}]
-}
-
 proc ::memview::fix::NewAddress {linked symbol} {
     set section [lindex [dict get $linked sections] [dict get $symbol section]]
     expr {$section + [dict get $symbol offset]}
@@ -87,9 +72,10 @@ proc ::memview::fix::NextOutline {fix linked} {
         dict set next $key [dict merge [dict get $next $key] [dict get $fix new $key]]
     }
     dict for {name jump} [dict get $fix jumps] {
-        dict set next functions $name site [dict get $jump site]
+        dict set next sites $name [dict get $jump site]
     }
     dict for {name index} [dict get $fix fresh] {
+        dict unset next sites $name
         set symbol [lindex [dict get $fix object symbols] $index]
         dict set next functions $name \
             [dict create address [NewAddress $linked $symbol] size [dict get $symbol size]]
@@ -103,7 +89,7 @@ proc ::memview::fix::NextOutline {fix linked} {
     foreach name [dict get $fix placed] {
         dict set next variables $name [dict get $fix new variables $name]
         dict set next variables $name pieces [lmap symbol [dict get $fix homes $name] {
-            list [NewAddress $linked $symbol] [dict get $symbol size]
+            NewAddress $linked $symbol
         }]
     }
     return $next
@@ -157,14 +143,26 @@ proc ::memview::fix::OldCode {fix} {
     return $ranges
 }
 
-proc ::memview::fix::Install {fix} {
-    set space [dict get $fix space]
-    dict set fix fix [NextSerial $space]
+# Returns the mappings and the edits. How much room they take is known only once they are made.
+proc ::memview::fix::Link {fix room} {
+    set start [FindRoom $fix $room]
     set linked [memview::engine::linkFix [dict get $fix object path] \
-        [list [FindRoom $fix [RoomNeeded $fix]] [dict get $fix fix] [dict get $fix unit start]] \
+        [list $start [dict get $fix fix] [dict get $fix unit start]] \
         [dict get $fix sections] [dict get $fix symbols] [UnwinderCalls $fix]]
     set edits [Edits $fix $linked]
     set mappings [Mappings $linked [Notes $fix $linked $edits]]
+    set size [expr {[lindex $mappings end-2] - $start}]
+    if {$size > $room} {
+        return [Link $fix $size]
+    }
+    list $mappings $edits
+}
+
+proc ::memview::fix::Install {fix} {
+    set space [dict get $fix space]
+    dict set fix fix [NextSerial $space]
     dict set fix oldCode [OldCode $fix]
+    set usualRoom [PageUp [expr {2 * [file size [dict get $fix object path]] + 0x10000}]]
+    lassign [Link $fix $usualRoom] mappings edits
     dict merge $fix [memview::engine::change $space $mappings $edits [dict get $fix oldCode]]
 }

@@ -1,10 +1,11 @@
 # An outline is what one version of a file defines:
 #
-#   functions    Name to {address size}, of each that has code of its own. A fix adds the `site` of
-#                its jump; and to one that it made, `global` and `conventional` if they apply.
+#   functions    Name to {address size}, of each that has code of its own. One that a fix made may
+#                also be `global`, and known to be called in the `conventional` way.
+#   sites        Name to where its jump is, of the functions that have been redirected.
 #   signatures   Name to {type external}, of those too that were always inlined.
-#   variables    Name, or FUNCTION::NAME, to {type constant external threadlocal form pieces}.
-#                A piece is {address size}. There is none if the optimiser dropped the variable;
+#   variables    Name, or FUNCTION::NAME, to {type constant external threadlocal form pieces sizes}.
+#                The pieces are addresses. There is none if the optimiser dropped the variable;
 #                if it split or shrank it, `form` says how.
 #   declared     Name to type, of the variables that other files define.
 #   layouts      {FUNCTION TYPE} to {size members}; FUNCTION is empty at the top level.
@@ -12,46 +13,47 @@
 #
 # Types are spelled without typedefs or qualifiers, so that equal strings mean equal types.
 
-# clang may leave the function of a static unnamed, but its symbol is FUNCTION.NAME.
-proc ::memview::fix::VariableName {row} {
-    if {![dict get $row local]} {
-        return [dict get $row name]
+# Entries of one name: several descriptions of one variable, or statics in different blocks of a
+# function, which can be told apart only by their order. Each of those has `namesakes`.
+proc ::memview::fix::NumberNamesakes {name group} {
+    set stored {}
+    foreach variable $group {
+        if {[llength [dict get $variable pieces]]} {
+            dict set stored [dict get $variable pieces] $variable
+        }
     }
-    set function [dict get $row function]
-    if {$function eq {}} {
-        set function [SourceName [dict get $row symbol]]
+    if {[dict size $stored] <= 1} {
+        return [list $name [lindex [concat [dict values $stored] $group] 0]]
     }
-    return ${function}::[dict get $row name]
+    set numbered {}
+    foreach variable [dict values $stored] {
+        dict set variable namesakes [dict size $stored]
+        lappend numbered [expr {[incr ordinal] > 1 ? "$name#$ordinal" : $name}] $variable
+    }
+    return $numbered
 }
 
-# Statics of one name in one function can be told apart only by their order.
-proc ::memview::fix::NameVariables {rows} {
+proc ::memview::fix::Namesakes {variable} {
+    expr {[dict exists $variable namesakes] ? [dict get $variable namesakes] : 1}
+}
+
+# From the engine's, whose variables are a list {name line variable ...}.
+proc ::memview::fix::Outline {raw} {
     set groups {}
-    set lines [lmap row $rows {list [dict get $row line] $row}]
-    foreach line [lsort -integer -index 0 $lines] {
-        dict lappend groups [VariableName [lindex $line 1]] [lindex $line 1]
+    foreach {name line variable} [lsort -integer -stride 3 -index 1 [dict get $raw variables]] {
+        dict lappend groups $name $variable
     }
     set variables {}
     dict for {name group} $groups {
-        set stored {}
-        foreach row $group {
-            if {[llength [dict get $row pieces]]} {
-                dict set stored [dict get $row pieces] $row
-            }
+        if {[llength $group] == 1} {
+            dict set variables $name [lindex $group 0]
+            continue
         }
-        set group [expr {[dict size $stored] ? [dict values $stored] : [lrange $group 0 0]}]
-        set ordinal 0
-        foreach row $group {
-            set row [dict remove $row name local function line symbol]
-            dict set row namesakes [llength $group]
-            dict set variables [expr {[incr ordinal] > 1 ? "$name#$ordinal" : $name}] $row
+        foreach {name variable} [NumberNamesakes $name $group] {
+            dict set variables $name $variable
         }
     }
-    return $variables
-}
-
-proc ::memview::fix::Outline {raw} {
-    dict replace $raw variables [NameVariables [dict get $raw variables]]
+    dict replace $raw variables $variables sites {}
 }
 
 # Adds the unit as it now runs: as it was built, and then as its latest fix left it.
@@ -77,7 +79,7 @@ proc ::memview::fix::UnitKey {unit} {
 # What a later fix must know, beyond the debug information of the unit as it was built.
 proc ::memview::fix::Changes {built outline} {
     set changes {}
-    foreach key {functions signatures variables layouts enums} {
+    foreach key {functions sites signatures variables layouts enums} {
         set original [dict get $built $key]
         dict set changes $key [dict filter [dict get $outline $key] script {name entry} {
             expr {![dict exists $original $name] || [dict get $original $name] ne $entry}

@@ -136,8 +136,8 @@ proc ::memview::fix::SameValue {fix symbol address {depth 0}} {
 proc ::memview::fix::WarnOfInitialisers {fix} {
     foreach name [dict get $fix kept] {
         set pieces [dict get $fix old variables $name pieces]
-        foreach symbol [dict get $fix homes $name] piece $pieces {
-            if {![SameValue $fix $symbol [lindex $piece 0]]} {
+        foreach symbol [dict get $fix homes $name] address $pieces {
+            if {![SameValue $fix $symbol $address]} {
                 Warn fix "the initialiser of $name has changed, but it keeps its present value"
                 break
             }
@@ -188,7 +188,8 @@ proc ::memview::fix::BindConstants {fixName} {
         set old [dict get $fix old variables $name]
         set new [dict get $fix new variables $name]
         set symbol [lindex [dict get $fix homes $name] 0]
-        if {[dict get $old type] ne [dict get $new type] || [Sizes $old] ne [Sizes $new]} {
+        if {[dict get $old type] ne [dict get $new type]
+                || [dict get $old sizes] ne [dict get $new sizes]} {
             MoveConstant fix $name
             continue
         }

@@ -8,20 +8,21 @@ proc ::memview::fix::LocateVariables {fix} {
     foreach {index symbol} [SymbolsOf $fix data threadlocal] {
         set address [lindex $addresses [dict get $symbol section]]
         incr address [dict get $symbol offset]
-        dict set placed [list [expr {[dict get $symbol kind] ne "data"}] $address] $symbol
+        dict set placed [dict get $symbol kind] $address $symbol
     }
-    set fix [dict replace $fix homes {} owners {}]
+    set homes {}
+    set owners {}
     dict for {name variable} [dict get $fix new variables] {
-        dict set fix homes $name [lmap piece [dict get $variable pieces] {
-            set key [list [dict get $variable threadlocal] [lindex $piece 0]]
-            if {![dict exists $placed $key]} {
+        set kind [expr {[dict get $variable threadlocal] ? "threadlocal" : "data"}]
+        dict set homes $name [lmap address [dict get $variable pieces] {
+            if {![dict exists $placed $kind $address]} {
                 continue
             }
-            dict set fix owners [dict get $placed $key section] $name
-            dict get $placed $key
+            dict set owners [dict get $placed $kind $address section] $name
+            dict get $placed $kind $address
         }]
     }
-    return $fix
+    dict replace $fix homes $homes owners $owners
 }
 
 proc ::memview::fix::IsWritable {fix symbol} {
@@ -37,21 +38,17 @@ proc ::memview::fix::WasWritable {fix variable} {
     if {[dict get $fix level] eq "-O0" || [dict get $variable threadlocal]} {
         return 1
     }
-    set address [lindex $pieces 0 0]
-    foreach region [dict get $fix regions] {
-        if {$address < [dict get $region end]} {
-            return [string match ?w? [dict get $region permissions]]
-        }
-    }
-    return 1
+    set regions [dict get $fix regions]
+    set index [lsearch -bisect -integer -index 0 $regions [lindex $pieces 0]]
+    string match ?w? [lindex $regions $index 1]
 }
 
 # Where a piece of an old variable is, for code of its module.
-proc ::memview::fix::OldBinding {fix name piece} {
+proc ::memview::fix::OldBinding {fix name address} {
     set variable [dict get $fix old variables $name]
-    set binding [Binding [lindex $piece 0]]
+    set binding [Binding $address]
     if {[dict get $variable threadlocal]} {
-        set binding [lreplace [dict get $fix resolved threadlocals] 0 0 [lindex $piece 0]]
+        set binding [lreplace [dict get $fix resolved threadlocals] 0 0 $address]
     }
     expr {[dict get $variable external] ? [AsModuleSees $fix $name $binding] : $binding}
 }
@@ -74,10 +71,6 @@ proc ::memview::fix::RefuseSharedSection {fix symbol} {
         with other variables, and they have moved; undo that, or restart"
 }
 
-proc ::memview::fix::Sizes {variable} {
-    lmap piece [dict get $variable pieces] {lindex $piece 1}
-}
-
 proc ::memview::fix::CheckSameStorage {name old new} {
     if {[dict get $old type] ne [dict get $new type]} {
         RefuseType $name [dict get $old type] [dict get $new type]
@@ -88,11 +81,12 @@ proc ::memview::fix::CheckSameStorage {name old new} {
             RefuseType $name {*}[expr {[dict get $new $key] ? $types : [lreverse $types]}]
         }
     }
-    if {[dict get $old namesakes] != [dict get $new namesakes]} {
-        Refuse "cannot match $name: the function had [dict get $old namesakes] statics of that\
-            name and now has [dict get $new namesakes]; give the new ones other names"
+    if {[Namesakes $old] != [Namesakes $new]} {
+        Refuse "cannot match $name: the function had [Namesakes $old] statics of that\
+            name and now has [Namesakes $new]; give the new ones other names"
     }
-    if {[dict get $old form] ne [dict get $new form] || [Sizes $old] ne [Sizes $new]} {
+    if {[dict get $old form] ne [dict get $new form]
+            || [dict get $old sizes] ne [dict get $new sizes]} {
         RefuseOptimised $name
     }
 }
@@ -107,14 +101,14 @@ proc ::memview::fix::KeepVariable {fixName name} {
     set old [dict get $fix old variables $name]
     set symbols [dict get $fix homes $name]
     CheckSameStorage $name $old [dict get $fix new variables $name]
-    foreach symbol $symbols piece [dict get $old pieces] {
+    foreach symbol $symbols address [dict get $old pieces] {
         if {$symbol eq {} || ![IsWritable $fix $symbol]} {
             RefuseOptimised $name
         }
         if {[HoldsLabels $fix $symbol]} {
             Refuse "$name holds addresses of labels in the old code: make it const"
         }
-        BindSection fix $symbol [OldBinding $fix $name $piece]
+        BindSection fix $symbol [OldBinding $fix $name $address]
     }
     dict lappend fix kept $name
     return
@@ -211,8 +205,10 @@ proc ::memview::fix::CheckBoundWhole {fix} {
 
 # Adds `sections`, and the names of the variables that are `kept`, or `placed` in the fix.
 proc ::memview::fix::MatchVariables {fix} {
-    set fix [dict replace [LocateVariables $fix] sections {} kept {} placed {} constants {} \
-        regions [memview::engine::regions [dict get $fix space]]]
+    set fix [dict replace [LocateVariables $fix] sections {} kept {} placed {} constants {}]
+    dict set fix regions [lmap region [memview::engine::regions [dict get $fix space]] {
+        list [dict get $region start] [dict get $region permissions]
+    }]
     foreach name [dict keys [dict get $fix new variables]] {
         MatchVariable fix $name
     }

@@ -6,9 +6,16 @@
 
 #include "commands/command.h"
 #include "debug/die.h"
+#include "patch/object.h"
 
 /* A list of exactly so many unsigned numbers. */
 bool MvGetNumbers(MvCall *callPtr, Tcl_Obj *listObj, uint64_t *numbers, size_t count);
+
+static inline void
+MvAppendUnsigned(Tcl_Obj *listObj, uint64_t value)
+{
+    Tcl_ListObjAppendElement(NULL, listObj, MvNewUnsignedObj(value));
+}
 
 /* The module that holds the address in a word. */
 MvModule *MvGetModuleAt(MvCall *callPtr, Tcl_Obj *addressObj);
@@ -16,9 +23,22 @@ MvModule *MvGetModuleAt(MvCall *callPtr, Tcl_Obj *addressObj);
 /* The unit that a command's first two words name: an address in its module, and its offset. */
 MvUnit *MvGetUnit(MvCall *callPtr);
 
+/* It starts zeroed. Its values are shared, and outlive it if something else holds them. */
+typedef struct {
+    MvMap words;
+} MvPool;
+
+/* As MvNewTextObj and MvPut. */
+Tcl_Obj *MvPooled(MvPool *poolPtr, const char *text);
+void MvPoolPut(MvPool *poolPtr, Tcl_Obj *dictObj, const char *key, Tcl_Obj *valueObj);
+void MvPoolClear(MvPool *poolPtr);
+
 /* `alias` is the name to give an anonymous type, or NULL. A member is {name type offset}. */
 Tcl_Obj *MvNewSpellingObj(MvType *typePtr, const char *alias);
 Tcl_Obj *MvNewSpelledMemberObj(const MvMember *memberPtr);
+
+/* Runs a command whose first word is the path of an object file. */
+int MvWithObject(MvCall *callPtr, Tcl_Obj *(*proc)(MvCall *callPtr, const MvObject *objectPtr));
 
 /* The outline of the one unit of an ELF image; or NULL. */
 Tcl_Obj *MvOutlineImage(MvCall *callPtr, const unsigned char *bytes, size_t size);

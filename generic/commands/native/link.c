@@ -1,5 +1,5 @@
 /*
- * The compiler's output for a fix: describing it, and linking it as library/fix has decided.
+ * Linking the compiler's output for a fix, as library/fix has decided.
  */
 #include "commands/native/fix.h"
 
@@ -11,205 +11,6 @@
 
 /* Any address will do that leaves none of a draft's at zero. */
 #define DRAFT_START 0x10000
-
-static const char *
-SectionKind(const MvSection *sectionPtr)
-{
-    unsigned type = sectionPtr->header.sh_type;
-
-    if (MvDescribesCode(sectionPtr)) {
-        return "other";
-    }
-    if (type == SHT_INIT_ARRAY || type == SHT_FINI_ARRAY || type == SHT_PREINIT_ARRAY) {
-        return "startup";
-    }
-    if (MvIsWritable(sectionPtr)) {
-        return sectionPtr->header.sh_flags & SHF_TLS ? "threadlocal" : "data";
-    }
-    return sectionPtr->header.sh_flags & SHF_EXECINSTR ? "code" : "constant";
-}
-
-static const char *
-SymbolKind(const Elf64_Sym *symbolPtr)
-{
-    if (symbolPtr->st_shndx == SHN_UNDEF) {
-        return ELF64_ST_BIND(symbolPtr->st_info) == STB_LOCAL ? "other" : "undefined";
-    }
-    switch (symbolPtr->st_shndx == SHN_ABS ? STT_NOTYPE : ELF64_ST_TYPE(symbolPtr->st_info)) {
-    case STT_FUNC:
-        return "function";
-    case STT_GNU_IFUNC:
-        return "indirect";
-    case STT_OBJECT:
-        return "data";
-    case STT_TLS:
-        return "threadlocal";
-    default:
-        return "other";
-    }
-}
-
-static size_t
-SectionOf(const Elf64_Sym *symbolPtr)
-{
-    return symbolPtr->st_shndx == SHN_ABS ? SHN_UNDEF : symbolPtr->st_shndx;
-}
-
-static void
-AppendUnsigned(Tcl_Obj *listObj, uint64_t value)
-{
-    Tcl_ListObjAppendElement(NULL, listObj, MvNewUnsignedObj(value));
-}
-
-static void
-AppendString(Tcl_Obj *listObj, const char *text)
-{
-    Tcl_ListObjAppendElement(NULL, listObj, Tcl_NewStringObj(text, -1));
-}
-
-/* What is learnt of a symbol or a section from the others. */
-typedef struct {
-    bool isTaken;        /* The function's address is used, other than to call it. */
-    size_t lastUser;     /* The latest section seen to refer to this one. */
-    Tcl_Obj *symbolsObj; /* The data symbols in the section. Its row owns the list. */
-} Facts;
-
-/* Puts `uses`, the sections that this one refers to, and `slots`, the pointers in its data. */
-static void
-PutReferences(Tcl_Obj *sectionObj, const MvObject *objectPtr, size_t section, Facts *facts)
-{
-    const MvSection *sectionPtr = &objectPtr->sections[section];
-    const MvRelocations *relocationsPtr = &objectPtr->relocations[section];
-    Tcl_Obj *usesObj = Tcl_NewObj();
-    Tcl_Obj *slotsObj = Tcl_NewObj();
-
-    for (size_t i = 0; i < relocationsPtr->count; i++) {
-        const Elf64_Rela *relocationPtr = &relocationsPtr->items[i];
-        size_t symbol = ELF64_R_SYM(relocationPtr->r_info);
-        size_t used = SectionOf(&objectPtr->symbols[symbol]);
-        size_t function = MvFunctionReferredTo(objectPtr, section, relocationPtr);
-
-        facts[function].isTaken |= !MvIsBranch(sectionPtr, relocationPtr);
-        if (facts[used].lastUser != section) {
-            facts[used].lastUser = section;
-            AppendUnsigned(usesObj, used);
-        }
-        if (ELF64_R_TYPE(relocationPtr->r_info) == R_X86_64_64) {
-            AppendUnsigned(slotsObj, relocationPtr->r_offset);
-            AppendUnsigned(slotsObj, symbol);
-            Tcl_ListObjAppendElement(NULL, slotsObj, Tcl_NewWideIntObj(relocationPtr->r_addend));
-            AppendUnsigned(slotsObj, function);
-        }
-    }
-    MvPut(sectionObj, "uses", usesObj);
-    MvPut(sectionObj, "slots", slotsObj);
-}
-
-static Tcl_Obj *
-NewSectionObj(const MvObject *objectPtr, size_t section, Facts *facts)
-{
-    const MvSection *sectionPtr = &objectPtr->sections[section];
-    bool isData = !(sectionPtr->header.sh_flags & SHF_EXECINSTR);
-
-    if (MvDescribesCode(sectionPtr)) {
-        MvDiscard(facts[section].symbolsObj);
-        return Tcl_NewStringObj("kind other uses {}", -1);
-    }
-    Tcl_Obj *sectionObj = Tcl_NewDictObj();
-
-    MvPut(sectionObj, "kind", Tcl_NewStringObj(SectionKind(sectionPtr), -1));
-    MvPut(sectionObj, "name", MvNewTextObj(sectionPtr->name, -1));
-    MvPut(sectionObj, "size", MvNewUnsignedObj(sectionPtr->header.sh_size));
-    MvPut(sectionObj, "bytes",
-          Tcl_NewByteArrayObj(sectionPtr->bytes, isData && sectionPtr->bytes != NULL
-                                                     ? (Tcl_Size)sectionPtr->header.sh_size
-                                                     : 0));
-    MvPut(sectionObj, "symbols", facts[section].symbolsObj);
-    PutReferences(sectionObj, objectPtr, section, facts);
-    return sectionObj;
-}
-
-static Tcl_Obj *
-NewSymbolObj(const MvObject *objectPtr, size_t symbol, const Facts *facts)
-{
-    const Elf64_Sym *symbolPtr = &objectPtr->symbols[symbol];
-    unsigned binding = ELF64_ST_BIND(symbolPtr->st_info);
-
-    /* Half of the symbols are of sections, and few of those are ever looked at. */
-    if (ELF64_ST_TYPE(symbolPtr->st_info) == STT_SECTION) {
-        return Tcl_ObjPrintf("section %d offset 0", (int)SectionOf(symbolPtr));
-    }
-    bool isTaken =
-        MvIsFunction(symbolPtr) &&
-        (facts[symbol].isTaken || MvNextSelfReference(objectPtr, symbol, symbolPtr->st_value) != 0);
-    Tcl_Obj *symbolObj = Tcl_NewDictObj();
-
-    MvPut(symbolObj, "name", MvNewTextObj(MvObjectSymbolName(objectPtr, symbol), -1));
-    MvPut(symbolObj, "kind", Tcl_NewStringObj(SymbolKind(symbolPtr), -1));
-    MvPut(symbolObj, "binding",
-          Tcl_NewStringObj(binding == STB_LOCAL  ? "local"
-                           : binding == STB_WEAK ? "weak"
-                                                 : "global",
-                           -1));
-    MvPut(symbolObj, "section", MvNewUnsignedObj(SectionOf(symbolPtr)));
-    MvPut(symbolObj, "offset", MvNewUnsignedObj(symbolPtr->st_value));
-    MvPut(symbolObj, "size", MvNewUnsignedObj(symbolPtr->st_size));
-    MvPut(symbolObj, "taken", Tcl_NewBooleanObj(isTaken));
-    return symbolObj;
-}
-
-static Tcl_Obj *
-Describe(MvCall *callPtr, const MvObject *objectPtr)
-{
-    Facts *facts = calloc(objectPtr->sectionCount + objectPtr->symbolCount, sizeof *facts);
-
-    if (facts == NULL) {
-        (void)MvFailMemory(&callPtr->error);
-        return NULL;
-    }
-    Tcl_Obj *sectionsObj = Tcl_NewObj();
-    Tcl_Obj *symbolsObj = Tcl_NewObj();
-    Tcl_Obj *symbolKindsObj = Tcl_NewObj();
-    Tcl_Obj *sectionKindsObj = Tcl_NewObj();
-    Tcl_Obj *objectObj = Tcl_NewDictObj();
-
-    for (size_t i = 0; i < objectPtr->sectionCount; i++) {
-        facts[i].symbolsObj = Tcl_NewObj();
-    }
-    for (size_t i = 0; i < objectPtr->symbolCount; i++) {
-        if (ELF64_ST_TYPE(objectPtr->symbols[i].st_info) == STT_OBJECT) {
-            AppendUnsigned(facts[SectionOf(&objectPtr->symbols[i])].symbolsObj, i);
-        }
-    }
-    for (size_t i = 0; i < objectPtr->sectionCount; i++) {
-        Tcl_ListObjAppendElement(NULL, sectionsObj, NewSectionObj(objectPtr, i, facts));
-        AppendString(sectionKindsObj, SectionKind(&objectPtr->sections[i]));
-    }
-    for (size_t i = 0; i < objectPtr->symbolCount; i++) {
-        Tcl_ListObjAppendElement(NULL, symbolsObj, NewSymbolObj(objectPtr, i, facts));
-        AppendString(symbolKindsObj, SymbolKind(&objectPtr->symbols[i]));
-    }
-    free(facts);
-    MvPut(objectObj, "sections", sectionsObj);
-    MvPut(objectObj, "symbols", symbolsObj);
-    MvPut(objectObj, "sectionKinds", sectionKindsObj);
-    MvPut(objectObj, "symbolKinds", symbolKindsObj);
-    return objectObj;
-}
-
-/* Runs a command whose first word is the path of an object file. */
-static int
-WithObject(MvCall *callPtr, Tcl_Obj *(*proc)(MvCall *callPtr, const MvObject *objectPtr))
-{
-    Tcl_DString buffer;
-    MvObject object;
-    bool ok = MvObjectOpen(&object, MvGetPath(callPtr->objv[0], &buffer), &callPtr->error);
-    Tcl_Obj *resultObj = ok ? proc(callPtr, &object) : NULL;
-
-    MvObjectClose(&object);
-    Tcl_DStringFree(&buffer);
-    return MvReturn(callPtr, resultObj);
-}
 
 static bool
 AllocateBindings(MvCall *callPtr, const MvObject *objectPtr, MvLinkPlan *planPtr)
@@ -228,7 +29,7 @@ NewAddressesObj(const MvObject *objectPtr, const MvLinked *linkedPtr)
     Tcl_Obj *listObj = Tcl_NewObj();
 
     for (size_t i = 0; i < objectPtr->sectionCount; i++) {
-        AppendUnsigned(listObj, linkedPtr->sections[i]);
+        MvAppendUnsigned(listObj, linkedPtr->sections[i]);
     }
     return listObj;
 }
@@ -248,7 +49,6 @@ Draft(MvCall *callPtr, const MvObject *objectPtr)
         draftObj = Tcl_NewDictObj();
         MvPut(draftObj, "outline", outlineObj);
         MvPut(draftObj, "sections", NewAddressesObj(objectPtr, &linked));
-        MvPut(draftObj, "size", MvNewUnsignedObj(linked.header - linked.start + linked.imageSize));
     }
     MvLinkedFree(&linked);
     free(plan.sections);
@@ -304,7 +104,7 @@ NewLinkedObj(const MvObject *objectPtr, const MvLinked *linkedPtr)
     Tcl_Obj *gatesObj = Tcl_NewObj();
 
     for (size_t i = 0; i < objectPtr->symbolCount; i++) {
-        AppendUnsigned(gatesObj, MvGateOf(linkedPtr, i));
+        MvAppendUnsigned(gatesObj, MvGateOf(linkedPtr, i));
     }
     MvPut(linkedObj, "start", MvNewUnsignedObj(linkedPtr->start));
     MvPut(linkedObj, "header", MvNewUnsignedObj(linkedPtr->header));
@@ -334,28 +134,21 @@ Link(MvCall *callPtr, const MvObject *objectPtr)
 }
 
 static int
-DescribeObjectCmd(MvCall *callPtr)
-{
-    return WithObject(callPtr, Describe);
-}
-
-static int
 DraftFixCmd(MvCall *callPtr)
 {
-    return WithObject(callPtr, Draft);
+    return MvWithObject(callPtr, Draft);
 }
 
 static int
 LinkFixCmd(MvCall *callPtr)
 {
-    return WithObject(callPtr, Link);
+    return MvWithObject(callPtr, Link);
 }
 
 #endif
 
 MV_COMMANDS(Link) = {
 #ifdef __x86_64__
-    {"engine::describeObject", DescribeObjectCmd, "path", 1, 1, NULL},
     {"engine::draftFix", DraftFixCmd, "space path", 1, 1, NULL},
     {"engine::linkFix", LinkFixCmd, "path {start serial owner} sections symbols calls", 5, 5, NULL},
 #endif

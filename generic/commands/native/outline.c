@@ -10,6 +10,7 @@
 
 typedef struct {
     MvModule *modulePtr;
+    MvPool *poolPtr;
     Tcl_Obj *functionsObj, *signaturesObj, *variablesObj, *declaredObj, *layoutsObj, *enumsObj;
     bool isOptimised;
     unsigned imports;
@@ -50,8 +51,9 @@ AddFunctionsIn(void *data, MvAddress start, MvAddress end)
             symbols[i].type == STT_FUNC) {
             Tcl_Obj *functionObj = Tcl_NewDictObj();
 
-            MvPut(functionObj, "address", MvNewUnsignedObj(symbols[i].address));
-            MvPut(functionObj, "size", MvNewUnsignedObj(symbols[i].size));
+            MvPoolPut(outlinePtr->poolPtr, functionObj, "address",
+                      MvNewUnsignedObj(symbols[i].address));
+            MvPoolPut(outlinePtr->poolPtr, functionObj, "size", MvNewUnsignedObj(symbols[i].size));
             PutNamed(outlinePtr->functionsObj, symbols[i].name, functionObj);
         }
     }
@@ -71,8 +73,10 @@ AddSignature(Outline *outlinePtr, MvDie *diePtr, const char *name)
     Tcl_DictObjGet(NULL, outlinePtr->signaturesObj, nameObj, &signatureObj);
     if (signatureObj == NULL || MvDieEntry(diePtr) != 0) {
         signatureObj = Tcl_NewDictObj();
-        MvPut(signatureObj, "type", MvNewSpellingObj(MvDieType(diePtr, NULL), NULL));
-        MvPut(signatureObj, "external", Tcl_NewBooleanObj(IsSet(diePtr, DW_AT_external)));
+        MvPoolPut(outlinePtr->poolPtr, signatureObj, "type",
+                  MvNewSpellingObj(MvDieType(diePtr, NULL), NULL));
+        MvPoolPut(outlinePtr->poolPtr, signatureObj, "external",
+                  Tcl_NewBooleanObj(IsSet(diePtr, DW_AT_external)));
         Tcl_DictObjPut(NULL, outlinePtr->signaturesObj, nameObj, signatureObj);
     }
     Tcl_DecrRefCount(nameObj);
@@ -110,30 +114,51 @@ StorageSymbol(MvModule *modulePtr, MvAddress address, bool isThreadLocal)
     return NULL;
 }
 
-static void
-PutStorage(Tcl_Obj *variableObj, MvModule *modulePtr, const MvStorage *storagePtr)
+/* Returns the name of its symbol, or NULL. */
+static const char *
+PutStorage(const Outline *outlinePtr, Tcl_Obj *variableObj, const MvStorage *storagePtr)
 {
+    MvPool *poolPtr = outlinePtr->poolPtr;
     Tcl_Obj *piecesObj = Tcl_NewObj();
+    Tcl_Obj *sizesObj = Tcl_NewObj();
     const MvSymbol *symbolPtr = NULL;
 
     for (size_t i = 0; i < storagePtr->count; i++) {
-        symbolPtr = StorageSymbol(modulePtr, storagePtr->addresses[i], storagePtr->isThreadLocal);
-
-        Tcl_Obj *words[] = {MvNewUnsignedObj(storagePtr->addresses[i]),
-                            MvNewUnsignedObj(symbolPtr == NULL ? 0 : symbolPtr->size)};
-
-        Tcl_ListObjAppendElement(NULL, piecesObj, Tcl_NewListObj(MV_COUNT(words), words));
+        symbolPtr = StorageSymbol(outlinePtr->modulePtr, storagePtr->addresses[i],
+                                  storagePtr->isThreadLocal);
+        MvAppendUnsigned(piecesObj, storagePtr->addresses[i]);
+        MvAppendUnsigned(sizesObj, symbolPtr == NULL ? 0 : symbolPtr->size);
     }
-    MvPut(variableObj, "threadlocal", Tcl_NewBooleanObj(storagePtr->isThreadLocal));
-    MvPut(variableObj, "form", Tcl_NewStringObj(storagePtr->form, -1));
-    MvPut(variableObj, "pieces", piecesObj);
-    MvPut(variableObj, "symbol", MvNewTextObj(symbolPtr == NULL ? NULL : symbolPtr->name, -1));
+    MvPoolPut(poolPtr, variableObj, "threadlocal", Tcl_NewBooleanObj(storagePtr->isThreadLocal));
+    MvPoolPut(poolPtr, variableObj, "form", MvPooled(poolPtr, storagePtr->form));
+    MvPoolPut(poolPtr, variableObj, "pieces", piecesObj);
+    MvPoolPut(poolPtr, variableObj, "sizes", sizesObj);
+    return symbolPtr == NULL ? NULL : symbolPtr->name;
 }
 
-/* A local that has no place at all may be a static that the optimiser dropped. */
+/* FUNCTION::NAME for a static. clang may leave the function unnamed, but not in its symbol. */
+static Tcl_Obj *
+NewVariableNameObj(const char *name, const char *function, const char *symbol)
+{
+    if (function == NULL) {
+        return MvNewTextObj(name, -1);
+    }
+    function = function[0] == '\0' && symbol != NULL ? symbol : function;
+
+    Tcl_Obj *nameObj = MvNewTextObj(function, (Tcl_Size)strcspn(function, "."));
+    Tcl_Obj *tailObj = MvNewTextObj(name, -1);
+
+    Tcl_AppendToObj(nameObj, "::", -1);
+    Tcl_AppendObjToObj(nameObj, tailObj);
+    MvDiscard(tailObj);
+    return nameObj;
+}
+
+/* Adds its name, line and row. A local that has no place may be a static that was dropped. */
 static void
 AddVariable(const Outline *outlinePtr, MvDie *diePtr, const char *name, Scope scope)
 {
+    MvPool *poolPtr = outlinePtr->poolPtr;
     MvStorage storage;
 
     MvStorageOf(diePtr, &storage);
@@ -144,14 +169,15 @@ AddVariable(const Outline *outlinePtr, MvDie *diePtr, const char *name, Scope sc
     MvType *typePtr = MvTypeOf(diePtr, NULL);
     Tcl_Obj *variableObj = Tcl_NewDictObj();
 
-    MvPut(variableObj, "name", MvNewTextObj(name, -1));
-    MvPut(variableObj, "local", Tcl_NewBooleanObj(scope.function != NULL));
-    MvPut(variableObj, "function", MvNewTextObj(scope.function, -1));
-    MvPut(variableObj, "line", MvNewUnsignedObj((uint32_t)MvDieNumber(diePtr, DW_AT_decl_line, 0)));
-    MvPut(variableObj, "type", MvNewSpellingObj(typePtr, NULL));
-    MvPut(variableObj, "constant", Tcl_NewBooleanObj(IsConst(typePtr)));
-    MvPut(variableObj, "external", Tcl_NewBooleanObj(IsSet(diePtr, DW_AT_external)));
-    PutStorage(variableObj, outlinePtr->modulePtr, &storage);
+    MvPoolPut(poolPtr, variableObj, "type", MvNewSpellingObj(typePtr, NULL));
+    MvPoolPut(poolPtr, variableObj, "constant", Tcl_NewBooleanObj(IsConst(typePtr)));
+    MvPoolPut(poolPtr, variableObj, "external", Tcl_NewBooleanObj(IsSet(diePtr, DW_AT_external)));
+
+    const char *symbol = PutStorage(outlinePtr, variableObj, &storage);
+
+    Tcl_ListObjAppendElement(NULL, outlinePtr->variablesObj,
+                             NewVariableNameObj(name, scope.function, symbol));
+    MvAppendUnsigned(outlinePtr->variablesObj, (uint32_t)MvDieNumber(diePtr, DW_AT_decl_line, 0));
     Tcl_ListObjAppendElement(NULL, outlinePtr->variablesObj, variableObj);
 }
 
@@ -285,7 +311,9 @@ NewOutlineObj(MvUnit *unitPtr)
 {
     const MvDwarf *dwarfPtr = unitPtr->dwarfPtr;
     Tcl_Obj *outlineObj = Tcl_NewDictObj();
+    MvPool pool = {0};
     Outline outline = {.modulePtr = dwarfPtr->modulePtr,
+                       .poolPtr = &pool,
                        .functionsObj = NewPart(outlineObj, "functions"),
                        .signaturesObj = NewPart(outlineObj, "signatures"),
                        .variablesObj = NewPart(outlineObj, "variables"),
@@ -302,6 +330,7 @@ NewOutlineObj(MvUnit *unitPtr)
     AddEntries(&outline, MvUnitRoot(unitPtr), (Scope){0});
     MvAnyRange(&unitPtr->root, AddFunctionsIn, &outline);
     MvPut(outlineObj, "optimised", Tcl_NewBooleanObj(outline.isOptimised));
+    MvPoolClear(&pool);
     return outlineObj;
 }
 
