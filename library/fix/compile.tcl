@@ -96,6 +96,9 @@ proc ::memview::fix::ChooseFlags {fix options} {
         if {[llength $dropped]} {
             Warn fix "compiled without [join $dropped {, }]: give any that matter in -flags"
         }
+        if {[lsearch -regexp $words {^-flto(=|$)}] >= 0} {
+            Warn fix "the file was built with -flto: other files may hold copies of its old code"
+        }
     }
     if {[lsearch -glob $flags -O*] < 0} {
         set flags [list [dict get $fix level] {*}$flags]
@@ -117,6 +120,12 @@ proc ::memview::fix::CompileFailed {fix words} {
 }
 
 # Adds the object, its outline, and its sections' addresses in that outline.
+proc ::memview::fix::ReadObject {fix path} {
+    dict set fix object [dict replace [memview::engine::describeObject $path] path $path]
+    dict set fix draft [memview::engine::draftFix [dict get $fix space] $path]
+    dict set fix new [Outline [dict get $fix draft outline]]
+}
+
 proc ::memview::fix::Compile {fix output} {
     dict lappend fix command {*}[Ending $fix]
     try {
@@ -128,7 +137,28 @@ proc ::memview::fix::Compile {fix output} {
     foreach line [lsearch -all -inline -glob [split $words \n] {*warning: *}] {
         Warn fix [regsub {warning: } $line {}]
     }
-    dict set fix object [dict replace [memview::engine::describeObject $output] path $output]
-    dict set fix draft [memview::engine::draftFix [dict get $fix space] $output]
-    dict set fix new [Outline [dict get $fix draft outline]]
+    ReadObject [dict replace $fix helpers {}] $output
+}
+
+proc ::memview::fix::FunctionNames {fix} {
+    lmap {index symbol} [SymbolsOf $fix function] {dict get $symbol name}
+}
+
+# Some functions, such as atexit and the division of __int128, are in no shared library: the linker
+# copies them into whatever uses them. Adds those to the object, and names them as `helpers`.
+proc ::memview::fix::AddHelpers {fix} {
+    set path [dict get $fix object path]
+    set own [FunctionNames $fix]
+    close [file tempfile linked $path]
+    try {
+        exec [lindex [dict get $fix command] 0] -r -nostdlib $path -lgcc -lc_nonshared \
+            -o $linked << {} 2>@1
+        file rename -force $linked $path
+    } trap CHILDSTATUS {} {
+        return $fix
+    } finally {
+        file delete $linked
+    }
+    set fix [ReadObject $fix $path]
+    dict set fix helpers [lmap name [FunctionNames $fix] {expr {$name in $own ? [continue] : $name}}]
 }

@@ -49,8 +49,14 @@ proc ::memview::fix::CheckTarget {space} {
 
 proc ::memview::fix::Match {fix output} {
     set fix [Compile $fix $output]
+    CheckComparable $fix
     CheckTypes $fix
-    MatchVariables [MatchFunctions [BindImports $fix]]
+    set fix [BindImports $fix]
+    if {[llength [dict get $fix missing]]} {
+        set fix [BindImports [AddHelpers $fix]]
+    }
+    CheckImports $fix
+    MatchVariables [MatchFunctions $fix]
 }
 
 # Keeping every static function whole may keep a variable that the optimiser dropped along with
@@ -60,6 +66,9 @@ proc ::memview::fix::Plan {fix output} {
         try {
             return [Match [dict replace $fix whole $whole] $output]
         } trap {MEMVIEW REFUSED OPTIMISED} reason {}
+    }
+    if {[dict get $fix origin] eq "partial"} {
+        append reason ", or give all of the file's flags in -flags"
     }
     Refuse $reason
 }

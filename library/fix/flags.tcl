@@ -23,6 +23,7 @@ namespace eval ::memview::fix {
         | f(?:no-)?(?:
             pic|PIC|pie|PIE|common|lto.*|fat-lto-objects|(?:function|data)-sections|debug-.*
             |patchable-function-entry.*|(?:file|macro)-prefix-map.*|.*diagnostics.*|message-length.*
+            |use-ld=.*
         )
     )$}
 

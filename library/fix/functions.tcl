@@ -208,8 +208,8 @@ proc ::memview::fix::SpareBusyLoops {fix} {
 
 proc ::memview::fix::WarnOfLosses {fix} {
     dict for {name function} [dict get $fix old functions] {
-        if {![dict exists $fix new functions $name] && ![dict exists $fix new signatures $name]
-                && ![IsClone $name]} {
+        if {![dict exists $fix jumps $name] && ![dict exists $fix new functions $name]
+                && ![dict exists $fix new signatures $name] && ![IsClone $name]} {
             Warn fix "$name is no longer in the file: what still calls it runs its old code"
         }
     }
@@ -239,7 +239,7 @@ proc ::memview::fix::MatchFunctions {fix} {
     set shared 0
     foreach {index symbol} [SymbolsOf $fix function] {
         set name [dict get $symbol name]
-        if {[IsClone $name]} {
+        if {[IsClone $name] || $name in [dict get $fix helpers]} {
             continue
         }
         incr shared [dict exists $fix old functions $name]

@@ -10,6 +10,8 @@
 #   declared     Name to type, of the variables that other files define.
 #   layouts      {FUNCTION TYPE} to {size members}; FUNCTION is empty at the top level.
 #   enums        Likewise, to each name's value.
+#   optimised    Whether the debug information shows signs of it.
+#   typed        Whether that has more than names and lines.
 #
 # Types are spelled without typedefs or qualifiers, so that equal strings mean equal types.
 
@@ -70,6 +72,19 @@ proc ::memview::fix::RecallUnit {fix} {
     dict set fix built $built
     dict set fix old $old
     dict set fix latest $latest
+}
+
+# What the running unit does not describe would be taken for new, and lose its state or its callers.
+proc ::memview::fix::CheckComparable {fix} {
+    set built [dict get $fix built]
+    set name [file tail [dict get $fix path]]
+    if {![dict get $built typed] && [dict get $fix new typed]} {
+        Refuse "the debug information of $name has no types or variables: build it with -g, not -g1"
+    }
+    if {![dict size [dict get $built functions]] && [dict size [dict get $built signatures]]
+            && [dict size [dict get $fix new functions]]} {
+        Refuse "the linker has moved or dropped all of the code of $name: build it without -flto"
+    }
 }
 
 proc ::memview::fix::UnitKey {unit} {

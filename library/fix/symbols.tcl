@@ -67,6 +67,7 @@ proc ::memview::fix::ImportBinding {fix symbol} {
     }
 }
 
+# Adds `resolved` and `symbols`, and the names that are `missing`.
 proc ::memview::fix::BindImports {fix} {
     foreach {index symbol} [SymbolsOf $fix indirect] {
         Refuse "[dict get $symbol name] is an indirect function, which only the loader can bind:\
@@ -74,18 +75,22 @@ proc ::memview::fix::BindImports {fix} {
     }
     dict set fix resolved [ResolveGlobals $fix]
     dict set fix symbols {}
-    set missing {}
+    dict set fix missing {}
     foreach {index symbol} [SymbolsOf $fix undefined] {
         dict set fix symbols $index [ImportBinding $fix $symbol]
         if {[dict get $fix symbols $index] eq {}} {
-            lappend missing [dict get $symbol name]
+            dict lappend fix missing [dict get $symbol name]
         }
     }
+    return $fix
+}
+
+proc ::memview::fix::CheckImports {fix} {
+    set missing [dict get $fix missing]
     if {[llength $missing]} {
         Refuse "nothing in the process defines [join [lrange $missing 0 9] {, }]: define it in\
             this file, or load its library first"
     }
-    return $fix
 }
 
 # The functions with which the new code can make itself known to libgcc's unwinder.

@@ -171,6 +171,14 @@ proc ::memview::fix::MatchVariable {fixName name} {
     AddVariable fix $name
 }
 
+# A sanitizer describes the code in writable tables, which the new code can have afresh.
+proc ::memview::fix::IsSanitizers {fix section} {
+    expr {
+        [regexp {\.(Lubsan_|LASAN|L?__unnamed_\d)} [dict get $section name]]
+        && [lsearch -glob [dict get $fix command] -fsanitize=*] >= 0
+    }
+}
+
 # Writable data with no name, such as a compound literal, is new only if just new variables lead
 # to it.
 proc ::memview::fix::CheckNameless {fix} {
@@ -187,7 +195,7 @@ proc ::memview::fix::CheckNameless {fix} {
             if {![dict exists $fix sections $index] || $index in [dict get $fix rewritten]} {
                 lappend pending {*}[dict get $section uses]
             }
-        } elseif {![dict exists $fix owners $index]} {
+        } elseif {![dict exists $fix owners $index] && ![IsSanitizers $fix $section]} {
             Refuse "cannot match the writable data in [dict get $section name], a compound\
                 literal or the optimiser's own: name the literal, or build with -O0"
         }

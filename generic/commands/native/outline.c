@@ -12,7 +12,7 @@ typedef struct {
     MvModule *modulePtr;
     MvPool *poolPtr;
     Tcl_Obj *functionsObj, *signaturesObj, *variablesObj, *declaredObj, *layoutsObj, *enumsObj;
-    bool isOptimised;
+    bool isOptimised, isTyped;
     unsigned imports;
 } Outline;
 
@@ -242,6 +242,8 @@ static void AddEntries(Outline *outlinePtr, MvDie *parentPtr, Scope scope);
 static void
 AddDefinition(Outline *outlinePtr, MvDie *diePtr, Scope scope)
 {
+    outlinePtr->isTyped =
+        outlinePtr->isTyped || IsSet(diePtr, DW_AT_type) || IsSet(diePtr, DW_AT_prototyped);
     switch (diePtr->tag) {
     case DW_TAG_subprogram:
         scope.function = MvDieName(diePtr) == NULL ? "" : MvDieName(diePtr);
@@ -330,6 +332,7 @@ NewOutlineObj(MvUnit *unitPtr)
     AddEntries(&outline, MvUnitRoot(unitPtr), (Scope){0});
     MvAnyRange(&unitPtr->root, AddFunctionsIn, &outline);
     MvPut(outlineObj, "optimised", Tcl_NewBooleanObj(outline.isOptimised));
+    MvPut(outlineObj, "typed", Tcl_NewBooleanObj(outline.isTyped));
     MvPoolClear(&pool);
     return outlineObj;
 }
