@@ -118,7 +118,7 @@ SearchRoots(void *data, MvError *errorPtr)
         .everywhere = (flags & MEMVIEW_EVERYWHERE) == MEMVIEW_EVERYWHERE,
         .exact = flags & MEMVIEW_EXACT,
         .whole = !(flags & MEMVIEW_CONSERVATIVE),
-        .ownPtr = MvModuleAt(self.modulesPtr, (uintptr_t)SearchRoots),
+        .ownPtr = MvOwnModule(self.spacePtr, self.modulesPtr),
     };
 
     if (search.exact && MvProcessThreadCount(self.spacePtr->processPtr) != 1) {

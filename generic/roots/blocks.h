@@ -21,6 +21,12 @@ const MvBlockLayout *MvLayoutOf(const MvNodeType *typePtr);
 /* Whether a block is rather an array of a type than one of it with room to spare. */
 bool MvLooksLikeArray(MvGraph *graphPtr, MvNode node, MvType *declaredPtr);
 
+/*
+ * Whether a struct points to its own kind and is the start of a larger one. A block with room to
+ * spare then holds one of those, however much it looks like an array.
+ */
+bool MvIsBaseStruct(const MvRootSearch *searchPtr, const MvType *structPtr);
+
 /* The node type for blocks of a complete C type, or NULL without memory. */
 const MvNodeType *MvBlockType(MvGraph *graphPtr, const char *lang, MvType *declaredPtr,
                               bool isArray);

@@ -95,6 +95,9 @@ typedef struct {
     const MvModule *ownPtr;
 } MvRootSearch;
 
+/* For `ownPtr`. */
+const MvModule *MvOwnModule(const MvSpace *spacePtr, const MvModules *modulesPtr);
+
 /* Visits the roots of a paused space's threads and modules, until the visitor fails. */
 bool MvEachRoot(const MvRootSearch *searchPtr, MvError *errorPtr);
 

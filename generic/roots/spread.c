@@ -10,14 +10,16 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* The node types that a C type has been given: for one of it, and for an array. */
+/* What has been worked out for a C type. */
 typedef struct {
-    const MvNodeType *types[2];
+    const MvNodeType *types[2]; /* For one of it, and for an array. */
+    bool askedBase, isBase;
 } Known;
 
 typedef struct {
     MvGraph *graphPtr;
     const char *lang;
+    MvRootSearch search;
     MV_ARRAY(Known) known; /* By the C type's id. */
 
     /* Blocks whose slots are yet to be followed. Arrays of structs wait, being less certain. */
@@ -31,20 +33,29 @@ typedef struct {
     } root;
 } Spreader;
 
+/* The node type for a block that starts with a C type; NULL without memory. */
 static const MvNodeType *
-NodeTypeFor(Spreader *spreaderPtr, MvType *declaredPtr, bool isArray)
+NodeTypeFor(Spreader *spreaderPtr, MvNode node, MvType *declaredPtr)
 {
+    MvGraph *graphPtr = spreaderPtr->graphPtr;
+
     while (spreaderPtr->known.count <= declaredPtr->id) {
-        if (!MvGraphExpect(spreaderPtr->graphPtr, MvAppend(&spreaderPtr->known, (Known){{0}}))) {
+        if (!MvGraphExpect(graphPtr, MvAppend(&spreaderPtr->known, (Known){0}))) {
             return NULL;
         }
     }
-    const MvNodeType **typePtrPtr = &spreaderPtr->known.items[declaredPtr->id].types[isArray];
+    Known *knownPtr = &spreaderPtr->known.items[declaredPtr->id];
+    bool isArray = !knownPtr->isBase && MvLooksLikeArray(graphPtr, node, declaredPtr);
 
-    if (*typePtrPtr == NULL) {
-        *typePtrPtr = MvBlockType(spreaderPtr->graphPtr, spreaderPtr->lang, declaredPtr, isArray);
+    if (isArray && !knownPtr->askedBase) {
+        knownPtr->askedBase = true;
+        knownPtr->isBase = MvIsBaseStruct(&spreaderPtr->search, MvResolveType(declaredPtr, NULL));
+        isArray = !knownPtr->isBase;
     }
-    return *typePtrPtr;
+    if (knownPtr->types[isArray] == NULL) {
+        knownPtr->types[isArray] = MvBlockType(graphPtr, spreaderPtr->lang, declaredPtr, isArray);
+    }
+    return knownPtr->types[isArray];
 }
 
 static bool
@@ -70,11 +81,11 @@ Follow(void *data, const MvSlot *slotPtr, uint64_t word)
 
     if (targetPtr->size <= MvNodeSpan(graphPtr, node) &&
         Improves(MvNodeTypeOf(graphPtr, node), targetPtr->size)) {
-        bool isArray = MvLooksLikeArray(graphPtr, node, declaredPtr);
-        const MvNodeType *typePtr = NodeTypeFor(spreaderPtr, declaredPtr, isArray);
-        bool isDoubtful = isArray && targetPtr->kind == MV_TYPE_STRUCT;
+        const MvNodeType *typePtr = NodeTypeFor(spreaderPtr, node, declaredPtr);
 
         if (typePtr != NULL) {
+            bool isDoubtful = MvLayoutOf(typePtr)->isArray && targetPtr->kind == MV_TYPE_STRUCT;
+
             MvNodeRetype(graphPtr, node, typePtr);
             MvGraphExpect(graphPtr, MvScratchAppend(&spreaderPtr->waiting[isDoubtful], node));
         }
@@ -145,12 +156,6 @@ TakeRoot(void *data, const MvRoot *rootPtr, MvError *errorPtr)
     return MvGraphCheck(graphPtr, errorPtr);
 }
 
-static const MvModule *
-OwnModule(const MvSpace *spacePtr, const MvModules *modulesPtr)
-{
-    return spacePtr->isSelf ? MvModuleAt(modulesPtr, (uintptr_t)MvSpreadTypes) : NULL;
-}
-
 bool
 MvHasTypesToSpread(MvSpace *spacePtr)
 {
@@ -159,7 +164,7 @@ MvHasTypesToSpread(MvSpace *spacePtr)
     for (size_t i = 0; modulesPtr != NULL && i < modulesPtr->count; i++) {
         MvModule *modulePtr = modulesPtr->items[i];
 
-        if (modulePtr != OwnModule(spacePtr, modulesPtr) && MvHasOwnTypes(modulePtr) &&
+        if (modulePtr != MvOwnModule(spacePtr, modulesPtr) && MvHasOwnTypes(modulePtr) &&
             MvModuleDwarf(modulePtr) != NULL) {
             return true;
         }
@@ -171,18 +176,20 @@ bool
 MvSpreadTypes(MvGraph *graphPtr, const char *lang, MvError *errorPtr)
 {
     MvSpace *spacePtr = MvGraphSpace(graphPtr);
-    Spreader spreader = {.graphPtr = graphPtr, .lang = lang};
-    MvRootSearch search = {.spacePtr = spacePtr,
-                           .modulesPtr = MvSpaceModules(spacePtr, errorPtr),
-                           .proc = TakeRoot,
-                           .data = &spreader,
-                           .statics = true};
+    const MvModules *modulesPtr = MvSpaceModules(spacePtr, errorPtr);
 
-    if (search.modulesPtr == NULL) {
+    if (modulesPtr == NULL) {
         return false;
     }
-    search.ownPtr = OwnModule(spacePtr, search.modulesPtr);
-    bool ok = MvEachRoot(&search, errorPtr);
+    Spreader spreader = {.graphPtr = graphPtr,
+                         .lang = lang,
+                         .search = {.spacePtr = spacePtr,
+                                    .modulesPtr = modulesPtr,
+                                    .proc = TakeRoot,
+                                    .data = &spreader,
+                                    .statics = true,
+                                    .ownPtr = MvOwnModule(spacePtr, modulesPtr)}};
+    bool ok = MvEachRoot(&spreader.search, errorPtr);
 
     Spread(&spreader);
     MvScratchRelease(&spreader.waiting[0]);

@@ -226,6 +226,12 @@ VisitThread(Finder *finderPtr, const MvThread *threadPtr)
                   more ? "it is too deep" : end.message);
 }
 
+const MvModule *
+MvOwnModule(const MvSpace *spacePtr, const MvModules *modulesPtr)
+{
+    return spacePtr->isSelf ? MvModuleAt(modulesPtr, (uintptr_t)MvOwnModule) : NULL;
+}
+
 bool
 MvEachRoot(const MvRootSearch *searchPtr, MvError *errorPtr)
 {

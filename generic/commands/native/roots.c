@@ -107,9 +107,7 @@ ListRoots(void *data, MvError *errorPtr)
         return MvFail(errorPtr, MV_UNAVAILABLE,
                       "this space has no threads, so no roots: open a pid or a core");
     }
-    if (searchPtr->spacePtr->isSelf) {
-        searchPtr->ownPtr = MvModuleAt(searchPtr->modulesPtr, (uintptr_t)ListRoots);
-    }
+    searchPtr->ownPtr = MvOwnModule(searchPtr->spacePtr, searchPtr->modulesPtr);
     return MvEachRoot(searchPtr, errorPtr);
 }
 
