@@ -129,8 +129,7 @@ LearnBlock(const MvResolver *resolverPtr, const MvSymbol *symbolPtr, MvBinding *
     }
 }
 
-/* The program's block is the first, and ends as near the thread pointer as its alignment lets it.
- */
+/* The program's block is the first, and ends as near the thread pointer as alignment allows. */
 MvBinding
 MvOwnThreadLocals(const MvResolver *resolverPtr)
 {

@@ -160,5 +160,7 @@ proc ::memview::fix::AddHelpers {fix} {
         file delete $linked
     }
     set fix [ReadObject $fix $path]
-    dict set fix helpers [lmap name [FunctionNames $fix] {expr {$name in $own ? [continue] : $name}}]
+    dict set fix helpers [lmap name [FunctionNames $fix] {
+        expr {$name in $own ? [continue] : $name}
+    }]
 }

@@ -19,7 +19,8 @@ namespace eval ::memview::fix {
 }
 
 ::memview::core::require fix/unit fix/outline fix/flags fix/compile fix/types fix/symbols \
-    fix/functions fix/variables fix/values fix/history fix/install fix/running
+    fix/functions fix/callers fix/sites fix/variables fix/values fix/history fix/install \
+    fix/running fix/copies
 
 proc ::memview::fix::Refuse {reason} {
     throw {MEMVIEW REFUSED} [escape $reason]

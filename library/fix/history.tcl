@@ -40,7 +40,7 @@ proc ::memview::fix::NewestFirst {space} {
 # A fix's jumps are gone if its library has been unloaded, even if it was then loaded again.
 proc ::memview::fix::IsInPlace {space notes} {
     foreach {address before after} [dict get $notes edits] {
-        set bytes [Peek [dict create space $space] $address [expr {[string length $after] / 2}]]
+        set bytes [Peek $space $address [expr {[string length $after] / 2}]]
         if {[binary encode hex $bytes] ne $after} {
             return 0
         }

@@ -29,16 +29,13 @@ proc ::memview::fix::Section {fix index} {
     lindex [dict get $fix object sections] $index
 }
 
-proc ::memview::fix::Resolve {fix names} {
-    memview::engine::resolve [dict get $fix space] [dict get $fix unit start] $names
-}
-
 proc ::memview::fix::ResolveGlobals {fix} {
     variable unwinderCalls
     set names [lmap {index symbol} [SymbolsOf $fix undefined function data threadlocal] {
         expr {[dict get $symbol binding] eq "local" ? [continue] : [dict get $symbol name]}
     }]
-    Resolve $fix [concat $names $unwinderCalls]
+    memview::engine::resolve [dict get $fix space] [dict get $fix unit start] \
+        [concat $names $unwinderCalls]
 }
 
 # Where the module's code finds a global that the module defines. That is not always its own

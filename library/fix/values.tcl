@@ -30,9 +30,9 @@ proc ::memview::fix::HoldsLabels {fix symbol} {
 }
 
 # The bytes at an address, or none if it is wild.
-proc ::memview::fix::Peek {fix address size} {
+proc ::memview::fix::Peek {space address size} {
     try {
-        memview::read [dict get $fix space] $address bytes $size
+        memview::read $space $address bytes $size
     } trap {MEMVIEW FAULT} {} {}
 }
 
@@ -40,7 +40,7 @@ proc ::memview::fix::Peek {fix address size} {
 proc ::memview::fix::OldValue {fix symbol address} {
     set size [dict get $symbol size]
     if {![IsWritable $fix $symbol]} {
-        return [dict create bytes [Peek $fix $address $size] pointers {} bias 0]
+        return [dict create bytes [Peek [dict get $fix space] $address $size] pointers {} bias 0]
     }
     set isThreadLocal [expr {[dict get $symbol kind] eq "threadlocal"}]
     memview::engine::initialValue [dict get $fix space] \
@@ -82,7 +82,10 @@ proc ::memview::fix::SameLiteral {fix section offset pointer depth} {
         }
     }
     set string [StringAt [dict get [Section $fix $section] bytes] $offset]
-    expr {$pointer > 0 && $string ne {} && $string eq [Peek $fix $pointer [string length $string]]}
+    expr {
+        $pointer > 0 && $string ne {}
+        && $string eq [Peek [dict get $fix space] $pointer [string length $string]]
+    }
 }
 
 proc ::memview::fix::SamePointer {fix target addend function pointer depth} {
