@@ -12,8 +12,7 @@ typedef struct {
 
 typedef struct {
     MvSpace *spacePtr;
-    MvVariables *variablesPtr;
-    MvModule *programPtr; /* Only for static variables. */
+    MvVariables variables;
     bool wantStatic, failed;
 } Gatherer;
 
@@ -56,7 +55,7 @@ Gather(void *data, MvDie *diePtr)
                                .function =
                                    functionPtr == NULL ? NULL : MvFunctionName(functionPtr)};
 
-        gathererPtr->failed |= !MvAppend(gathererPtr->variablesPtr, variable);
+        gathererPtr->failed |= !MvAppend(&gathererPtr->variables, variable);
     }
     return gathererPtr->failed;
 }
@@ -148,62 +147,75 @@ SettleGlobals(MvModule *modulePtr, MvModule *programPtr, MvVariables *variablesP
     return ok;
 }
 
-static void
-GatherAt(Gatherer *gathererPtr, MvModule *modulePtr, MvAddress address)
+static MvMap *
+ListsOf(MvSpace *spacePtr)
 {
-    MvDwarf *dwarfPtr = MvHasOwnTypes(modulePtr) ? MvModuleDwarf(modulePtr) : NULL;
+    static const MvStateKey stateKey = {sizeof(MvMap), FreeLists};
 
-    if (dwarfPtr == NULL) {
-        return;
-    }
-    if (gathererPtr->wantStatic) {
-        for (size_t i = 0; i < dwarfPtr->units.count; i++) {
-            GatherStatics(gathererPtr, MvUnitRoot(dwarfPtr->units.items[i]), 0);
-        }
-        gathererPtr->failed |=
-            !SettleGlobals(modulePtr, gathererPtr->programPtr, gathererPtr->variablesPtr);
-        return;
-    }
-    for (MvDie *scopePtr = MvScopeAt(modulePtr, address); scopePtr != NULL;
-         scopePtr = MvScopeCaller(scopePtr)) {
-        MvAnyVariable(scopePtr, Gather, gathererPtr);
-    }
+    return MvSpaceState(spacePtr, &stateKey);
 }
 
 static const MvVariables *
-VariablesAt(MvSpace *spacePtr, MvModule *modulePtr, MvAddress address, MvModule *programPtr)
+Recall(MvSpace *spacePtr, Key key)
 {
-    static const MvStateKey stateKey = {sizeof(MvMap), FreeLists};
-    MvMap *listsPtr = MvSpaceState(spacePtr, &stateKey);
-    Key key = {(uintptr_t)modulePtr, address};
-    MvVariables *variablesPtr = listsPtr == NULL ? NULL : MvMapGet(listsPtr, &key, sizeof key);
+    MvMap *listsPtr = ListsOf(spacePtr);
 
-    if (listsPtr == NULL || variablesPtr != NULL) {
-        return variablesPtr;
-    }
-    Gatherer gatherer = {spacePtr, calloc(1, sizeof(MvVariables)), programPtr,
-                         .wantStatic = address == 0};
-    if (gatherer.variablesPtr == NULL) {
+    return listsPtr == NULL ? NULL : MvMapGet(listsPtr, &key, sizeof key);
+}
+
+/* Hands what has been gathered to the space. */
+static const MvVariables *
+Remember(Gatherer *gathererPtr, Key key)
+{
+    MvMap *listsPtr = ListsOf(gathererPtr->spacePtr);
+    MvVariables *variablesPtr = malloc(sizeof *variablesPtr);
+
+    if (gathererPtr->failed || listsPtr == NULL || variablesPtr == NULL ||
+        !MvMapPut(listsPtr, &key, sizeof key, variablesPtr)) {
+        free(gathererPtr->variables.items);
+        free(variablesPtr);
         return NULL;
     }
-    GatherAt(&gatherer, modulePtr, address);
-    if (gatherer.failed || !MvMapPut(listsPtr, &key, sizeof key, gatherer.variablesPtr)) {
-        FreeList(gatherer.variablesPtr);
-        return NULL;
-    }
-    return gatherer.variablesPtr;
+    *variablesPtr = gathererPtr->variables;
+    return variablesPtr;
 }
 
 const MvVariables *
 MvStaticVariables(const MvModules *modulesPtr, MvModule *modulePtr)
 {
-    return VariablesAt(modulePtr->spacePtr, modulePtr, 0, modulesPtr->items[0]);
+    Key key = {(uintptr_t)modulePtr, 0};
+    const MvVariables *knownPtr = Recall(modulePtr->spacePtr, key);
+
+    if (knownPtr != NULL) {
+        return knownPtr;
+    }
+    const MvDwarf *dwarfPtr = MvHasOwnTypes(modulePtr) ? MvModuleDwarf(modulePtr) : NULL;
+    Gatherer gatherer = {.spacePtr = modulePtr->spacePtr, .wantStatic = true};
+
+    for (size_t i = 0; dwarfPtr != NULL && i < dwarfPtr->units.count; i++) {
+        GatherStatics(&gatherer, MvUnitRoot(dwarfPtr->units.items[i]), 0);
+    }
+    gatherer.failed |= !SettleGlobals(modulePtr, modulesPtr->items[0], &gatherer.variables);
+    return Remember(&gatherer, key);
 }
 
 const MvVariables *
 MvFrameVariables(const MvFrame *framePtr)
 {
-    return VariablesAt(framePtr->spacePtr, framePtr->modulePtr, MvFrameAddress(framePtr), NULL);
+    MvModule *modulePtr = framePtr->modulePtr;
+    Key key = {(uintptr_t)modulePtr, MvFrameAddress(framePtr)};
+    const MvVariables *knownPtr = Recall(framePtr->spacePtr, key);
+
+    if (knownPtr != NULL) {
+        return knownPtr;
+    }
+    Gatherer gatherer = {.spacePtr = framePtr->spacePtr};
+
+    for (MvDie *scopePtr = MvHasOwnTypes(modulePtr) ? MvScopeAt(modulePtr, key.address) : NULL;
+         scopePtr != NULL; scopePtr = MvScopeCaller(scopePtr)) {
+        MvAnyVariable(scopePtr, Gather, &gatherer);
+    }
+    return Remember(&gatherer, key);
 }
 
 /*

@@ -28,9 +28,10 @@ typedef struct {
     MvMap words;
 } MvPool;
 
-/* As MvNewTextObj and MvPut. */
+/* The first two are as MvNewTextObj and MvPut. */
 Tcl_Obj *MvPooled(MvPool *poolPtr, const char *text);
 void MvPoolPut(MvPool *poolPtr, Tcl_Obj *dictObj, const char *key, Tcl_Obj *valueObj);
+void MvPoolPutFlag(MvPool *poolPtr, Tcl_Obj *dictObj, const char *key, bool value);
 void MvPoolClear(MvPool *poolPtr);
 
 /* `alias` is the name to give an anonymous type, or NULL. A member is {name type offset}. */

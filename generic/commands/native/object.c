@@ -158,7 +158,7 @@ NewSymbolObj(Describer *describerPtr, size_t symbol)
         bool isTaken = describerPtr->facts[symbol].isTaken ||
                        MvNextSelfReference(objectPtr, symbol, symbolPtr->st_value) != 0;
 
-        MvPoolPut(poolPtr, symbolObj, "taken", Tcl_NewBooleanObj(isTaken));
+        MvPoolPutFlag(poolPtr, symbolObj, "taken", isTaken);
     }
     return symbolObj;
 }

@@ -75,8 +75,7 @@ AddSignature(Outline *outlinePtr, MvDie *diePtr, const char *name)
         signatureObj = Tcl_NewDictObj();
         MvPoolPut(outlinePtr->poolPtr, signatureObj, "type",
                   MvNewSpellingObj(MvDieType(diePtr, NULL), NULL));
-        MvPoolPut(outlinePtr->poolPtr, signatureObj, "external",
-                  Tcl_NewBooleanObj(IsSet(diePtr, DW_AT_external)));
+        MvPoolPutFlag(outlinePtr->poolPtr, signatureObj, "external", IsSet(diePtr, DW_AT_external));
         Tcl_DictObjPut(NULL, outlinePtr->signaturesObj, nameObj, signatureObj);
     }
     Tcl_DecrRefCount(nameObj);
@@ -129,7 +128,7 @@ PutStorage(const Outline *outlinePtr, Tcl_Obj *variableObj, const MvStorage *sto
         MvAppendUnsigned(piecesObj, storagePtr->addresses[i]);
         MvAppendUnsigned(sizesObj, symbolPtr == NULL ? 0 : symbolPtr->size);
     }
-    MvPoolPut(poolPtr, variableObj, "threadlocal", Tcl_NewBooleanObj(storagePtr->isThreadLocal));
+    MvPoolPutFlag(poolPtr, variableObj, "threadlocal", storagePtr->isThreadLocal);
     MvPoolPut(poolPtr, variableObj, "form", MvPooled(poolPtr, storagePtr->form));
     MvPoolPut(poolPtr, variableObj, "pieces", piecesObj);
     MvPoolPut(poolPtr, variableObj, "sizes", sizesObj);
@@ -170,8 +169,8 @@ AddVariable(const Outline *outlinePtr, MvDie *diePtr, const char *name, Scope sc
     Tcl_Obj *variableObj = Tcl_NewDictObj();
 
     MvPoolPut(poolPtr, variableObj, "type", MvNewSpellingObj(typePtr, NULL));
-    MvPoolPut(poolPtr, variableObj, "constant", Tcl_NewBooleanObj(IsConst(typePtr)));
-    MvPoolPut(poolPtr, variableObj, "external", Tcl_NewBooleanObj(IsSet(diePtr, DW_AT_external)));
+    MvPoolPutFlag(poolPtr, variableObj, "constant", IsConst(typePtr));
+    MvPoolPutFlag(poolPtr, variableObj, "external", IsSet(diePtr, DW_AT_external));
 
     const char *symbol = PutStorage(outlinePtr, variableObj, &storage);
 

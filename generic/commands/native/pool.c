@@ -31,6 +31,12 @@ MvPoolPut(MvPool *poolPtr, Tcl_Obj *dictObj, const char *key, Tcl_Obj *valueObj)
     Tcl_DecrRefCount(keyObj);
 }
 
+void
+MvPoolPutFlag(MvPool *poolPtr, Tcl_Obj *dictObj, const char *key, bool value)
+{
+    MvPoolPut(poolPtr, dictObj, key, MvPooled(poolPtr, value ? "1" : "0"));
+}
+
 static void
 Release(void *data)
 {
