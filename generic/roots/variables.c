@@ -12,7 +12,7 @@ typedef struct {
 
 typedef struct {
     MvSpace *spacePtr;
-    MvVariables *variablesPtr;
+    MvVariables variables;
     bool wantStatic, failed;
 } Gatherer;
 
@@ -49,10 +49,13 @@ Gather(void *data, MvDie *diePtr)
     const char *name = MvDieName(diePtr);
 
     if (typePtr != NULL && name != NULL && MvHoldsPointers(gathererPtr->spacePtr, typePtr)) {
-        MvVariable variable = {diePtr, typePtr, name,
-                               functionPtr == NULL ? NULL : MvFunctionName(functionPtr)};
+        MvVariable variable = {.diePtr = diePtr,
+                               .typePtr = typePtr,
+                               .name = name,
+                               .function =
+                                   functionPtr == NULL ? NULL : MvFunctionName(functionPtr)};
 
-        gathererPtr->failed |= !MvAppend(gathererPtr->variablesPtr, variable);
+        gathererPtr->failed |= !MvAppend(&gathererPtr->variables, variable);
     }
     return gathererPtr->failed;
 }
@@ -79,59 +82,140 @@ GatherStatics(Gatherer *gathererPtr, MvDie *parentPtr, int depth)
     }
 }
 
-static void
-GatherAt(Gatherer *gathererPtr, MvModule *modulePtr, MvAddress address)
+/* A static's first address; 0 for a thread-local, which has none without a frame. */
+static MvAddress
+FirstAddress(MvDie *diePtr)
 {
-    MvDwarf *dwarfPtr = MvHasOwnTypes(modulePtr) ? MvModuleDwarf(modulePtr) : NULL;
+    MvLocation location;
+    bool isLocated = MvLocate(diePtr, NULL, &location, NULL);
 
-    if (dwarfPtr == NULL) {
-        return;
-    }
-    if (gathererPtr->wantStatic) {
-        for (size_t i = 0; i < dwarfPtr->units.count; i++) {
-            GatherStatics(gathererPtr, MvUnitRoot(dwarfPtr->units.items[i]), 0);
+    for (size_t i = 0; isLocated && i < location.count; i++) {
+        if (location.pieces[i].kind == MV_PIECE_MEMORY) {
+            return location.pieces[i].value;
         }
-        return;
     }
-    for (MvDie *scopePtr = MvScopeAt(modulePtr, address); scopePtr != NULL;
-         scopePtr = MvScopeCaller(scopePtr)) {
-        MvAnyVariable(scopePtr, Gather, gathererPtr);
+    return 0;
+}
+
+/* The program's symbol for a library's global, if the program holds it in the library's stead. */
+static const MvSymbol *
+ProgramsCopy(MvModule *modulePtr, MvModule *programPtr, const char *name, MvAddress address)
+{
+    const MvSymbol *ownPtr = MvSymbolAt(modulePtr, address);
+
+    if (modulePtr == programPtr || !programPtr->isProgram || ownPtr == NULL ||
+        !ownPtr->isExported) {
+        return NULL;
     }
+    const MvSymbol *copyPtr = MvModuleSymbol(programPtr, name);
+
+    return copyPtr != NULL && copyPtr->isExported && copyPtr->size == ownPtr->size ? copyPtr : NULL;
+}
+
+/*
+ * Keeps the globals whose storage is the module's own, once each. Several files may define a common
+ * variable, and a fix describes all that it has left in place.
+ */
+static bool
+SettleGlobals(MvModule *modulePtr, MvModule *programPtr, MvVariables *variablesPtr)
+{
+    MvMap seen = {0};
+    size_t kept = 0;
+    bool ok = true;
+
+    for (size_t i = 0; ok && i < variablesPtr->count; i++) {
+        MvVariable variable = variablesPtr->items[i];
+        MvAddress address = FirstAddress(variable.diePtr);
+
+        if (address != 0) {
+            const MvSymbol *copyPtr = ProgramsCopy(modulePtr, programPtr, variable.name, address);
+
+            if (address < modulePtr->start || address >= modulePtr->end ||
+                MvMapGet(&seen, &address, sizeof address) != NULL ||
+                (copyPtr != NULL &&
+                 MvModuleDefinition(copyPtr->modulePtr, MV_NAME_OBJECT, copyPtr->name) != NULL)) {
+                continue;
+            }
+            variable.isGlobal = true;
+            variable.copy = copyPtr == NULL ? 0 : copyPtr->address;
+            ok = MvMapPut(&seen, &address, sizeof address, variable.diePtr);
+        }
+        variablesPtr->items[kept++] = variable;
+    }
+    variablesPtr->count = kept;
+    MvMapClear(&seen, NULL);
+    return ok;
+}
+
+static MvMap *
+ListsOf(MvSpace *spacePtr)
+{
+    static const MvStateKey stateKey = {sizeof(MvMap), FreeLists};
+
+    return MvSpaceState(spacePtr, &stateKey);
 }
 
 static const MvVariables *
-VariablesAt(MvSpace *spacePtr, MvModule *modulePtr, MvAddress address)
+Recall(MvSpace *spacePtr, Key key)
 {
-    static const MvStateKey stateKey = {sizeof(MvMap), FreeLists};
-    MvMap *listsPtr = MvSpaceState(spacePtr, &stateKey);
-    Key key = {(uintptr_t)modulePtr, address};
-    MvVariables *variablesPtr = listsPtr == NULL ? NULL : MvMapGet(listsPtr, &key, sizeof key);
+    MvMap *listsPtr = ListsOf(spacePtr);
 
-    if (listsPtr == NULL || variablesPtr != NULL) {
-        return variablesPtr;
-    }
-    Gatherer gatherer = {spacePtr, calloc(1, sizeof(MvVariables)), .wantStatic = address == 0};
-    if (gatherer.variablesPtr == NULL) {
+    return listsPtr == NULL ? NULL : MvMapGet(listsPtr, &key, sizeof key);
+}
+
+/* Hands what has been gathered to the space. */
+static const MvVariables *
+Remember(Gatherer *gathererPtr, Key key)
+{
+    MvMap *listsPtr = ListsOf(gathererPtr->spacePtr);
+    MvVariables *variablesPtr = malloc(sizeof *variablesPtr);
+
+    if (gathererPtr->failed || listsPtr == NULL || variablesPtr == NULL ||
+        !MvMapPut(listsPtr, &key, sizeof key, variablesPtr)) {
+        free(gathererPtr->variables.items);
+        free(variablesPtr);
         return NULL;
     }
-    GatherAt(&gatherer, modulePtr, address);
-    if (gatherer.failed || !MvMapPut(listsPtr, &key, sizeof key, gatherer.variablesPtr)) {
-        FreeList(gatherer.variablesPtr);
-        return NULL;
-    }
-    return gatherer.variablesPtr;
+    *variablesPtr = gathererPtr->variables;
+    return variablesPtr;
 }
 
 const MvVariables *
-MvStaticVariables(MvModule *modulePtr)
+MvStaticVariables(const MvModules *modulesPtr, MvModule *modulePtr)
 {
-    return VariablesAt(modulePtr->spacePtr, modulePtr, 0);
+    Key key = {(uintptr_t)modulePtr, 0};
+    const MvVariables *knownPtr = Recall(modulePtr->spacePtr, key);
+
+    if (knownPtr != NULL) {
+        return knownPtr;
+    }
+    const MvDwarf *dwarfPtr = MvHasOwnTypes(modulePtr) ? MvModuleDwarf(modulePtr) : NULL;
+    Gatherer gatherer = {.spacePtr = modulePtr->spacePtr, .wantStatic = true};
+
+    for (size_t i = 0; dwarfPtr != NULL && i < dwarfPtr->units.count; i++) {
+        GatherStatics(&gatherer, MvUnitRoot(dwarfPtr->units.items[i]), 0);
+    }
+    gatherer.failed |= !SettleGlobals(modulePtr, modulesPtr->items[0], &gatherer.variables);
+    return Remember(&gatherer, key);
 }
 
 const MvVariables *
 MvFrameVariables(const MvFrame *framePtr)
 {
-    return VariablesAt(framePtr->spacePtr, framePtr->modulePtr, MvFrameAddress(framePtr));
+    MvModule *modulePtr = framePtr->modulePtr;
+    Key key = {(uintptr_t)modulePtr, MvFrameAddress(framePtr)};
+    const MvVariables *knownPtr = Recall(framePtr->spacePtr, key);
+
+    if (knownPtr != NULL) {
+        return knownPtr;
+    }
+    Gatherer gatherer = {.spacePtr = framePtr->spacePtr};
+
+    for (MvDie *scopePtr = MvHasOwnTypes(modulePtr) ? MvScopeAt(modulePtr, key.address) : NULL;
+         scopePtr != NULL; scopePtr = MvScopeCaller(scopePtr)) {
+        MvAnyVariable(scopePtr, Gather, &gatherer);
+    }
+    return Remember(&gatherer, key);
 }
 
 /*

@@ -11,20 +11,22 @@ namespace eval ::memview::fix {
     }
 }
 
-proc ::memview::fix::Family {unit} {
+# Adds the `family` and the `release` of the compiler that built a unit.
+proc ::memview::fix::IdentifyCompiler {unit} {
     set producer [dict get $unit producer]
-    if {[dict get $unit isc] && [regexp {^(GNU C|[^-]*clang version)} $producer -> name]} {
-        return [expr {$name eq "GNU C" ? "gcc" : "clang"}]
+    if {![dict get $unit isc] || ![regexp {^(GNU C|[^-]*clang version)} $producer -> name]} {
+        throw {MEMVIEW UNSUPPORTED} "only C that gcc or clang compiled can be fixed, and\
+            [escape [dict get $unit name]] is not: it was made by \"[oneLine $producer 40]\""
     }
-    throw {MEMVIEW UNSUPPORTED} "only C that gcc or clang compiled can be fixed, and\
-        [escape [dict get $unit name]] is not: it was made by \"[oneLine $producer 40]\""
+    dict replace $unit family [expr {$name eq "GNU C" ? "gcc" : "clang"}] \
+        release [lindex [regexp -inline { (\d+)\.\d} $producer] 1]
 }
 
 # The release that built the unit, if it is installed under its number.
 proc ::memview::fix::FindCompiler {unit given} {
-    set family [Family $unit]
-    set major [lindex [regexp -inline { (\d+)\.\d} [dict get $unit producer]] 1]
-    foreach name [expr {$given eq {} ? [list $family-$major $family] : [list $given]}] {
+    set family [dict get $unit family]
+    set release [dict get $unit release]
+    foreach name [expr {$given eq {} ? [list $family-$release $family] : [list $given]}] {
         if {[auto_execok $name] ne {}} {
             return $name
         }
@@ -69,7 +71,7 @@ proc ::memview::fix::Ending {fix} {
     if {[dict get $unit program]} {
         lappend words -ftls-model=initial-exec
     }
-    if {[Family $unit] eq "gcc"} {
+    if {[dict get $unit family] eq "gcc"} {
         # gcc does not align the stack to call a function that it knows has no need of it.
         lappend words -mincoming-stack-boundary=3
         if {[dict get $fix whole]} {
@@ -94,6 +96,9 @@ proc ::memview::fix::ChooseFlags {fix options} {
         if {[llength $dropped]} {
             Warn fix "compiled without [join $dropped {, }]: give any that matter in -flags"
         }
+        if {[lsearch -regexp $words {^-flto(=|$)}] >= 0} {
+            Warn fix "the file was built with -flto: other files may hold copies of its old code"
+        }
     }
     if {[lsearch -glob $flags -O*] < 0} {
         set flags [list [dict get $fix level] {*}$flags]
@@ -115,6 +120,12 @@ proc ::memview::fix::CompileFailed {fix words} {
 }
 
 # Adds the object, its outline, and its sections' addresses in that outline.
+proc ::memview::fix::ReadObject {fix path} {
+    dict set fix object [dict replace [memview::engine::describeObject $path] path $path]
+    dict set fix draft [memview::engine::draftFix [dict get $fix space] $path]
+    dict set fix new [Outline [dict get $fix draft outline]]
+}
+
 proc ::memview::fix::Compile {fix output} {
     dict lappend fix command {*}[Ending $fix]
     try {
@@ -126,7 +137,30 @@ proc ::memview::fix::Compile {fix output} {
     foreach line [lsearch -all -inline -glob [split $words \n] {*warning: *}] {
         Warn fix [regsub {warning: } $line {}]
     }
-    dict set fix object [dict replace [memview::engine::describeObject $output] path $output]
-    dict set fix draft [memview::engine::draftFix [dict get $fix space] $output]
-    dict set fix new [Outline [dict get $fix draft outline]]
+    ReadObject [dict replace $fix helpers {}] $output
+}
+
+proc ::memview::fix::FunctionNames {fix} {
+    lmap {index symbol} [SymbolsOf $fix function] {dict get $symbol name}
+}
+
+# Some functions, such as atexit and the division of __int128, are in no shared library: the linker
+# copies them into whatever uses them. Adds those to the object, and names them as `helpers`.
+proc ::memview::fix::AddHelpers {fix} {
+    set path [dict get $fix object path]
+    set own [FunctionNames $fix]
+    close [file tempfile linked $path]
+    try {
+        exec [lindex [dict get $fix command] 0] -r -nostdlib $path -lgcc -lc_nonshared \
+            -o $linked << {} 2>@1
+        file rename -force $linked $path
+    } trap CHILDSTATUS {} {
+        return $fix
+    } finally {
+        file delete $linked
+    }
+    set fix [ReadObject $fix $path]
+    dict set fix helpers [lmap name [FunctionNames $fix] {
+        expr {$name in $own ? [continue] : $name}
+    }]
 }

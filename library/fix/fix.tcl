@@ -19,7 +19,8 @@ namespace eval ::memview::fix {
 }
 
 ::memview::core::require fix/unit fix/outline fix/flags fix/compile fix/types fix/symbols \
-    fix/functions fix/variables fix/values fix/history fix/install fix/running
+    fix/functions fix/callers fix/sites fix/variables fix/values fix/history fix/install \
+    fix/running fix/copies
 
 proc ::memview::fix::Refuse {reason} {
     throw {MEMVIEW REFUSED} [escape $reason]
@@ -49,8 +50,14 @@ proc ::memview::fix::CheckTarget {space} {
 
 proc ::memview::fix::Match {fix output} {
     set fix [Compile $fix $output]
+    CheckComparable $fix
     CheckTypes $fix
-    MatchVariables [MatchFunctions [BindImports $fix]]
+    set fix [BindImports $fix]
+    if {[llength [dict get $fix missing]]} {
+        set fix [BindImports [AddHelpers $fix]]
+    }
+    CheckImports $fix
+    MatchVariables [MatchFunctions $fix]
 }
 
 # Keeping every static function whole may keep a variable that the optimiser dropped along with
@@ -61,13 +68,17 @@ proc ::memview::fix::Plan {fix output} {
             return [Match [dict replace $fix whole $whole] $output]
         } trap {MEMVIEW REFUSED OPTIMISED} reason {}
     }
+    if {[dict get $fix origin] eq "partial"} {
+        append reason ", or give all of the file's flags in -flags"
+    }
     Refuse $reason
 }
 
 proc ::memview::fix::Fix {space file options} {
     CheckTarget $space
     set fix [dict create space $space path [SourcePath $file] warnings {} added {}]
-    dict set fix unit [FindUnit $space [dict get $fix path] [dict get $options -module]]
+    set unit [FindUnit $space [dict get $fix path] [dict get $options -module]]
+    dict set fix unit [IdentifyCompiler $unit]
     set fix [ChooseFlags [RecallUnit $fix] $options]
     close [file tempfile output memview.o]
     try {
@@ -81,9 +92,13 @@ proc ::memview::fix::Fix {space file options} {
 proc ::memview::fix::Report {fix} {
     dict set fix file [dict get $fix path]
     dict set fix module [dict get $fix unit path]
+    foreach key {added edited} {
+        dict set fix $key [lsort -dictionary [dict get $fix $key]]
+    }
     set report {}
     foreach key {
-        fix file module command origin functions variables added edited running stopped warnings
+        fix file module command origin functions variables added edited unredirected running
+        stopped warnings
     } {
         dict set report $key [dict get $fix $key]
     }
@@ -120,7 +135,7 @@ proc ::memview::fix::FixText {report options} {
     }
     set rows [list [list command [Quoted [dict get $report command]]] \
         [list flags [dict get $origins [dict get $report origin]]]]
-    foreach key {functions variables added edited} {
+    foreach key {functions variables added edited unredirected} {
         lappend rows {*}[NameRow $key [dict get $report $key] [dict get $options -limit]]
     }
     set title "fix [dict get $report fix]: [file tail [dict get $report file]]\
@@ -155,7 +170,8 @@ proc ::memview::fix::UnfixText {report options} {
     run ::memview::fix::Fix
     shape {dict {
         fix id command {list text} functions {list text} variables {list text} added {list text}
-        edited {list text} running {list {dict {thread id}}} stopped number warnings {list text}
+        edited {list text} unredirected {list text} running {list {dict {thread id}}}
+        stopped number warnings {list text}
     }}
     text ::memview::fix::FixText
     limit 12

@@ -30,9 +30,9 @@ proc ::memview::fix::HoldsLabels {fix symbol} {
 }
 
 # The bytes at an address, or none if it is wild.
-proc ::memview::fix::Peek {fix address size} {
+proc ::memview::fix::Peek {space address size} {
     try {
-        memview::read [dict get $fix space] $address bytes $size
+        memview::read $space $address bytes $size
     } trap {MEMVIEW FAULT} {} {}
 }
 
@@ -40,7 +40,7 @@ proc ::memview::fix::Peek {fix address size} {
 proc ::memview::fix::OldValue {fix symbol address} {
     set size [dict get $symbol size]
     if {![IsWritable $fix $symbol]} {
-        return [dict create bytes [Peek $fix $address $size] pointers {} bias 0]
+        return [dict create bytes [Peek [dict get $fix space] $address $size] pointers {} bias 0]
     }
     set isThreadLocal [expr {[dict get $symbol kind] eq "threadlocal"}]
     memview::engine::initialValue [dict get $fix space] \
@@ -82,7 +82,10 @@ proc ::memview::fix::SameLiteral {fix section offset pointer depth} {
         }
     }
     set string [StringAt [dict get [Section $fix $section] bytes] $offset]
-    expr {$pointer > 0 && $string ne {} && $string eq [Peek $fix $pointer [string length $string]]}
+    expr {
+        $pointer > 0 && $string ne {}
+        && $string eq [Peek [dict get $fix space] $pointer [string length $string]]
+    }
 }
 
 proc ::memview::fix::SamePointer {fix target addend function pointer depth} {
@@ -136,8 +139,8 @@ proc ::memview::fix::SameValue {fix symbol address {depth 0}} {
 proc ::memview::fix::WarnOfInitialisers {fix} {
     foreach name [dict get $fix kept] {
         set pieces [dict get $fix old variables $name pieces]
-        foreach symbol [dict get $fix homes $name] piece $pieces {
-            if {![SameValue $fix $symbol [lindex $piece 0]]} {
+        foreach symbol [dict get $fix homes $name] address $pieces {
+            if {![SameValue $fix $symbol $address]} {
                 Warn fix "the initialiser of $name has changed, but it keeps its present value"
                 break
             }
@@ -188,7 +191,8 @@ proc ::memview::fix::BindConstants {fixName} {
         set old [dict get $fix old variables $name]
         set new [dict get $fix new variables $name]
         set symbol [lindex [dict get $fix homes $name] 0]
-        if {[dict get $old type] ne [dict get $new type] || [Sizes $old] ne [Sizes $new]} {
+        if {[dict get $old type] ne [dict get $new type]
+                || [dict get $old sizes] ne [dict get $new sizes]} {
             MoveConstant fix $name
             continue
         }

@@ -39,7 +39,8 @@ NewNameObj(const Listing *listingPtr, const MvRoot *rootPtr)
 
     if (variablePtr != NULL) {
         name = variablePtr->name;
-        MvSlotPath(variablePtr->typePtr, rootPtr->slot.offset, suffix, sizeof suffix);
+        MvSlotPath(listingPtr->search.spacePtr, variablePtr->typePtr, rootPtr->slot.offset, suffix,
+                   sizeof suffix);
     } else {
         MvModule *modulePtr = MvModuleAt(listingPtr->search.modulesPtr, rootPtr->location);
         const MvSymbol *symbolPtr = MvSymbolAt(modulePtr, rootPtr->location);
@@ -106,9 +107,7 @@ ListRoots(void *data, MvError *errorPtr)
         return MvFail(errorPtr, MV_UNAVAILABLE,
                       "this space has no threads, so no roots: open a pid or a core");
     }
-    if (searchPtr->spacePtr->isSelf) {
-        searchPtr->ownPtr = MvModuleAt(searchPtr->modulesPtr, (uintptr_t)ListRoots);
-    }
+    searchPtr->ownPtr = MvOwnModule(searchPtr->spacePtr, searchPtr->modulesPtr);
     return MvEachRoot(searchPtr, errorPtr);
 }
 
