@@ -117,8 +117,14 @@ proc crashCore {args} {
         catch {exec [launcher] --core $dir {*}$args >& $dir/output < /dev/null}
     } else {
         # A handler may catch a signal, so each stop writes a core, and the last one stays.
-        set script [writeFile $dir/commands [join [list "set cwd $dir" run \
-            {while $_isvoid($_exitsignal) && $_isvoid($_exitcode)} "gcore $dir/core" continue end] \n]]
+        set script [writeFile $dir/commands [string map [list DIR $dir] {
+            set cwd DIR
+            run
+            while $_isvoid($_exitsignal) && $_isvoid($_exitcode)
+                gcore DIR/core
+                continue
+            end
+        }]]
         writeFile $dir/output [gdb {} -x $script --args {*}$args]
     }
     lindex [glob -directory $dir core*] 0
