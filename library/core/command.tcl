@@ -15,7 +15,7 @@
 #   limit     What -limit is for text when not given. In the options, 0 means no limit.
 #   cuts      True if `run` or `text` applies the limit. Otherwise a list of rows is cut here.
 
-::memview::core::require core/options
+::memview::core::require core/options core/rows
 
 namespace eval ::memview::core {
     variable definitions {}
@@ -103,10 +103,9 @@ proc ::memview::core::settleLimit {definition options} {
 # A report's result in the format that the options ask for.
 proc ::memview::core::present {definition result options} {
     set shape [dict get $definition shape]
-    set limit [dict get $options -limit]
     set omitted 0
-    if {[lindex $shape 0] eq "list" && ![dict get $definition cuts] && $limit > 0} {
-        set omitted [expr {max(0, [llength $result] - $limit)}]
+    if {[lindex $shape 0] eq "list" && ![dict get $definition cuts]} {
+        set omitted [excess $result [dict get $options -limit]]
         set result [lrange $result 0 end-$omitted]
     }
     switch [dict get $options -format] {

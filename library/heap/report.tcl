@@ -21,14 +21,8 @@ proc ::memview::heap::report {name definition} {
 
 # An answer of the first rows that the options allow.
 proc ::memview::heap::firstRows {rows options} {
-    set limit [dict get $options -limit]
-    set omitted [expr {$limit > 0 ? max(0, [llength $rows] - $limit) : 0}]
+    set omitted [excess $rows [dict get $options -limit]]
     dict create result [lrange $rows 0 end-$omitted] omitted $omitted
-}
-
-proc ::memview::heap::largestFirst {rows key} {
-    set keyed [lmap row $rows {list [dict get $row $key] $row}]
-    lmap pair [lsort -real -decreasing -index 0 $keyed] {lindex $pair 1}
 }
 
 proc ::memview::heap::total {rows key} {

@@ -56,10 +56,10 @@ proc ::memview::profile::leakcheck::Describe {space finding} {
 
 # What was lost only because something else was comes after what is to blame.
 proc ::memview::profile::leakcheck::Rank {findings} {
-    set ranked [lmap finding [sortBy $findings bytes -integer -decreasing] {
+    set ranked [lmap finding [largestFirst $findings bytes] {
         dict set finding isCause [expr {[dict get $finding direct] > 0}]
     }]
-    lmap finding [sortBy $ranked isCause -integer -decreasing] {dict remove $finding isCause}
+    lmap finding [largestFirst $ranked isCause] {dict remove $finding isCause}
 }
 
 proc ::memview::profile::leakcheck::Report {watch options} {

@@ -58,7 +58,7 @@ proc ::memview::profile::shimmers::NewRow {tally} {
 # One row for each line and kind of event. The costliest command of a line speaks for it.
 proc ::memview::profile::shimmers::GroupByLine {tallies} {
     set rows {}
-    foreach tally [sortBy $tallies cost -integer -decreasing] {
+    foreach tally [largestFirst $tallies cost] {
         set key [dict values [dict filter $tally key kind from to file line]]
         if {[dict get $tally file] eq {}} {
             lappend key [dict get $tally function]
@@ -97,7 +97,7 @@ proc ::memview::profile::shimmers::Report {watch options} {
         set tally
     }]
     set rows [sortBy [GroupByLine $tallies] line -dictionary]
-    set rows [sortBy [sortBy $rows cost -integer -decreasing] unsafe -integer -decreasing]
+    set rows [largestFirst [largestFirst $rows cost] unsafe]
     set rows [firstRows $rows options]
     present [definition shimmers] [list {*}[withSource $rows] {*}[UnseenRows $events]] $options
 }

@@ -32,16 +32,10 @@ proc ::memview::profile::scriptPlan {watch options report} {
     return $plan
 }
 
-proc ::memview::profile::sortBy {rows key args} {
-    set keyed [lmap row $rows {list [dict get $row $key] $row}]
-    lmap pair [lsort -index 0 {*}$args $keyed] {lindex $pair 1}
-}
-
 # The rows that -limit allows. The options in the named variable gain the number `omitted`.
 proc ::memview::profile::firstRows {rows optionsName} {
     upvar 1 $optionsName options
-    set limit [dict get $options -limit]
-    set omitted [expr {$limit > 0 ? max(0, [llength $rows] - $limit) : 0}]
+    set omitted [excess $rows [dict get $options -limit]]
     dict set options omitted $omitted
     lrange $rows 0 end-$omitted
 }

@@ -137,8 +137,7 @@ proc ::memview::reports::DumpText {object options} {
         lappend lines "([escape [dict get $object error]])"
     }
     set listing [dict get $object listing]
-    set limit [dict get $options -limit]
-    set omitted [expr {$limit > 0 ? max(0, [llength $listing] - $limit) : 0}]
+    set omitted [excess $listing [dict get $options -limit]]
     lappend lines {*}[lmap line [lrange $listing 0 end-$omitted] {escape $line}] \
         {*}[leftOut $omitted lines] {*}[leftOut [dict get $object unexpanded] "objects to expand"]
     list [DumpHeading $object] {*}[indent $lines]

@@ -54,8 +54,7 @@ proc ::memview::reports::BitCells {first end} {
 
 proc ::memview::reports::LayoutText {layout options} {
     set members [dict get $layout members]
-    set limit [dict get $options -limit]
-    set omitted [expr {$limit > 0 ? max(0, [llength $members] - $limit) : 0}]
+    set omitted [excess $members [dict get $options -limit]]
     set rows {{offset size name type}}
     set used 0
     foreach member [lrange $members 0 end-$omitted] {

@@ -130,11 +130,10 @@ proc ::memview::reports::ThreadLines {row options} {
         set frame
     }]
     set limit [dict get $options -limit]
-    set omitted 0
     if {$limit > 0} {
         set frames [FoldRecursion $frames]
-        set omitted [expr {max(0, [llength $frames] - $limit)}]
     }
+    set omitted [excess $frames $limit]
     set lines [lmap note [dict get $row notes] {escape $note}]
     lappend lines {*}[FrameLines [lrange $frames 0 end-$omitted]] {*}[leftOut $omitted frames]
     dict for {what count} $hidden {
