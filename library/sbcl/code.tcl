@@ -48,8 +48,10 @@ oo::define ::memview::sbcl::Lisp {
 
     # The table ends with its own length in bytes.
     method InstructionsEnd {code} {
-        set end [expr {[my Base $code] + [my Length $code] * $W}]
-        expr {$end - [memview::read $Target [expr {$end - 2}] u16]}
+        my Cached end.$code {
+            set end [expr {[my Base $code] + [my Length $code] * $W}]
+            expr {$end - [memview::read $Target [expr {$end - 2}] u16]}
+        }
     }
 
     method CodeConstants {code} {

@@ -120,17 +120,19 @@ oo::define ::memview::sbcl::Lisp {
     }
 
     method TypeSpellings {word} {
-        set names [list [my TypeName $word]]
-        if {[my Kind $word] in {instance funcallable-instance}} {
-            foreach name [my Ancestors [my LayoutOf $word]] {
+        set kind [my Kind $word]
+        set layout [if {$kind in {instance funcallable-instance}} {my LayoutOf $word}]
+        my Cached spellings.$kind.$layout {
+            set names [list [my TypeName $word]]
+            foreach name [if {$layout ne {}} {my Ancestors $layout}] {
                 regexp {^([^:]*):(.*)} $name -> package symbol
                 lappend names $name ${package}::$symbol $symbol
                 if {$package eq "COMMON-LISP-USER"} {
                     lappend names CL-USER::$symbol
                 }
             }
+            concat {*}[lmap name $names {list $name [string tolower $name]}]
         }
-        concat {*}[lmap name $names {list $name [string tolower $name]}]
     }
 
     # The name of the type of a raw slot, such as double-float.

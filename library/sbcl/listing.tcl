@@ -179,8 +179,12 @@ oo::define ::memview::sbcl::Lisp {
         my CalleeName $word
     }
 
-    # A call goes to a function's instructions, or to a jump within an fdefn.
     method CalleeName {address} {
+        my Cached callee.$address {my FindCallee $address}
+    }
+
+    # A call goes to a function's instructions, or to a jump within an fdefn.
+    method FindCallee {address} {
         foreach words {0 2} {
             set fdefn [expr {[my Base $address] - $words * $W + $OtherTag}]
             if {[my IsObject $fdefn] && [my Kind $fdefn] eq "fdefn"} {

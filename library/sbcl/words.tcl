@@ -97,21 +97,21 @@ oo::define ::memview::sbcl::Lisp {
         info exists Rules([expr {$word & 0xff}])
     }
 
-    # What a word is: fixnum, cons, a widetag's name, or unknown.
+    # What a word is: fixnum, cons, a widetag's name, or unknown. No method runs more often, so
+    # this one spells out its tests.
     method Kind {word} {
-        if {[my IsFixnum $word]} {
+        if {($word & (1 << $FixnumShift) - 1) == 0} {
             return fixnum
         }
         if {$word == $Nil} {
             return symbol
         }
         set lowtag [expr {$word & $LowMask}]
-        if {![my IsPointer $word]} {
+        if {($word & $InstanceTag) != $InstanceTag} {
             set known [expr {[my HeaderName $word] ne {} && ![my IsHeader $word]}]
             return [expr {$known ? [my HeaderName $word] : "unknown"}]
         }
-        set header [my Header $word]
-        set widetag [expr {$header & 0xff}]
+        set widetag [memview::read $Target [expr {$word - $lowtag}] u8]
         if {![info exists Rules($widetag)]} {
             return [expr {$lowtag == $ListTag ? "cons" : "unknown"}]
         }
