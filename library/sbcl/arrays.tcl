@@ -9,6 +9,10 @@ oo::define ::memview::sbcl::Lisp {
         expr {($vector & ~$LowMask) + 2 * $W}
     }
 
+    method Element {vector index} {
+        my Ref $vector [expr {2 + $index}]
+    }
+
     # The objects in a simple vector.
     method Elements {vector {limit 4194304}} {
         if {($vector & $LowMask) != $OtherTag} {

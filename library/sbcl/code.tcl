@@ -46,10 +46,14 @@ oo::define ::memview::sbcl::Lisp {
         expr {[my Base $code] + [my BoxedSize $code]}
     }
 
+    method CodeEnd {code} {
+        expr {[my Base $code] + [my Length $code] * $W}
+    }
+
     # The table ends with its own length in bytes.
     method InstructionsEnd {code} {
         my Cached end.$code {
-            set end [expr {[my Base $code] + [my Length $code] * $W}]
+            set end [my CodeEnd $code]
             expr {$end - [memview::read $Target [expr {$end - 2}] u16]}
         }
     }
@@ -65,8 +69,8 @@ oo::define ::memview::sbcl::Lisp {
     method EntryPoints {code} {
         my Cached entries.$code {
             set start [my InstructionsEnd $code]
-            set count [expr {max([my Base $code] + [my Length $code] * $W - 4 - $start, 0) / 4}]
-            set end [expr {[my Base $code] + [my Length $code] * $W - 4}]
+            set end [expr {[my CodeEnd $code] - 4}]
+            set count [expr {max($end - $start, 0) / 4}]
             lmap offset [lreverse [memview::read $Target [expr {$end - 4 * $count}] u32 $count]] {
                 set function [expr {[my Instructions $code] + $offset + $FunTag}]
                 if {$function >= $start + $FunTag || [my Kind $function] ne "simple-fun"} {
@@ -74,6 +78,16 @@ oo::define ::memview::sbcl::Lisp {
                 }
                 set function
             }
+        }
+    }
+
+    # Whether a word is a simple-fun, and no chance likeness of one among instructions.
+    method IsEntryPoint {word} {
+        try {
+            expr {[my IsObject $word] && [my Kind $word] eq "simple-fun"
+                  && $word in [my EntryPoints [my CodeOf $word]]}
+        } trap MEMVIEW {} {
+            return 0
         }
     }
 
@@ -109,13 +123,13 @@ oo::define ::memview::sbcl::Lisp {
         expr {[my HasSlot $info FUN-MAP] ? [my Slot $info NAME] : $Nil}
     }
 
-    # Whether a code object that holds the address starts at `base`.
-    method IsCodeAround {base address} {
+    # Whether a code object starts at `base`, and no chance likeness of its header.
+    method IsCodeAt {base} {
         set code [expr {$base + $OtherTag}]
         try {
             set boxed [my BoxedSize $code]
             set info [my Field $code code.debug-info]
-            expr {$address < $base + [my Size $code] && $boxed % $W == 0 && $boxed < [my Size $code]
+            expr {$boxed % $W == 0 && $boxed < [my Size $code]
                   && $boxed >= $Offsets(code.constants) + $OtherTag && [my IsObject $info]
                   && ([my HasSlot $info FUN-MAP] || [my Routines $code] ne {})}
         } trap MEMVIEW {} {
@@ -123,7 +137,7 @@ oo::define ::memview::sbcl::Lisp {
         }
     }
 
-    # The code object that holds an address, or nothing. Its header is the nearest that fits.
+    # The code object that holds an address, or nothing. It can only be the nearest before it.
     method CodeAt {address} {
         lassign [my SpaceOf $address] name start
         if {$name ni {text dynamic read-only static}} {
@@ -141,8 +155,9 @@ oo::define ::memview::sbcl::Lisp {
             }
             set i [string length $bytes]
             while {[set i [string last $mark $bytes $i-1]] >= 0} {
-                if {($i & $LowMask) == 0 && [my IsCodeAround [expr {$from + $i}] $address]} {
-                    return [expr {$from + $i + $OtherTag}]
+                if {($i & $LowMask) == 0 && [my IsCodeAt [expr {$from + $i}]]} {
+                    set code [expr {$from + $i + $OtherTag}]
+                    return [if {$address < [my Base $code] + [my Size $code]} {set code}]
                 }
             }
             set end $from

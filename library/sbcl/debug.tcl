@@ -12,22 +12,27 @@ namespace eval ::memview::sbcl {
     variable packedArgumentStrings {5 1 6 2 7 1}
 }
 
-# Takes a number of seven bits a byte, lowest first, from a list of bytes.
+# Takes the next of a list of bytes.
+proc ::memview::sbcl::TakeByte {bytes indexName} {
+    upvar 1 $indexName index
+    if {$index >= [llength $bytes]} {
+        throw {MEMVIEW FORMAT} "a function's debug info is damaged"
+    }
+    lindex $bytes [incr index]-1
+}
+
+# Takes a number of seven bits a byte, lowest first.
 proc ::memview::sbcl::TakeVarint {bytes indexName} {
     upvar 1 $indexName index
     set value 0
     for {set shift 0} {$shift < 64} {incr shift 7} {
-        set byte [lindex $bytes $index]
-        if {$byte eq {}} {
-            break
-        }
-        incr index
+        set byte [TakeByte $bytes index]
         set value [expr {$value | ($byte & 0x7f) << $shift}]
         if {$byte < 0x80} {
             return $value
         }
     }
-    throw {MEMVIEW FORMAT} "a function's debug info is damaged"
+    throw {MEMVIEW FORMAT} "a function's debug info has a number that is too long"
 }
 
 # Steps over a length and that many bytes.
@@ -112,8 +117,7 @@ oo::define ::memview::sbcl::Lisp {
             set bits $::memview::sbcl::packedFlags
             foreach flag {TLF-NUMBER-BIT NON-MINIMAL-ARGUMENTS-BIT CLOSURE-SAVE-LOC-BIT
                           BSP-SAVE-LOC-BIT PREVIOUS-NAME} {
-                set symbol [my SystemSymbol SB-C PACKED-DEBUG-FUN-$flag]
-                set value [my Fixnum [my Field $symbol symbol.value]]
+                set value [my Fixnum [my SystemValue SB-C PACKED-DEBUG-FUN-$flag]]
                 dict set bits [regsub -- {-BIT$} $flag {}] $value
             }
             set Learnt(packedFlags) $bits

@@ -138,7 +138,7 @@ oo::define ::memview::sbcl::Lisp {
     # The name of the type of a raw slot, such as double-float.
     method RawType {kind} {
         if {![info exists Learnt(rawTypes)]} {
-            set table [my Field [my SystemSymbol SB-KERNEL *RAW-SLOT-DATA*] symbol.value]
+            set table [my SystemValue SB-KERNEL *RAW-SLOT-DATA*]
             set Learnt(rawTypes) [lmap data [my Elements $table] {
                 string tolower [my SymbolName [my Slot $data RAW-TYPE]]
             }]

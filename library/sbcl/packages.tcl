@@ -92,6 +92,10 @@ oo::define ::memview::sbcl::Lisp {
         return $Learnt($key)
     }
 
+    method SystemValue {packageName name} {
+        my Field [my SystemSymbol $packageName $name] symbol.value
+    }
+
     method IsPackage {instance args} {
         try {
             expr {[my Kind $instance] eq "instance"

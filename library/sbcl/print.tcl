@@ -232,7 +232,7 @@ oo::define ::memview::sbcl::Lisp {
     method RowsForm {vector start dimensions depth} {
         if {![llength $dimensions]} {
             if {[my Kind $vector] eq "simple-vector"} {
-                return [my Form [my Ref $vector [expr {2 + $start}]] $depth]
+                return [my Form [my Element $vector $start] $depth]
             }
             incr Bounds(objects) -1
             return [my RawElement $vector $start]

@@ -130,6 +130,16 @@ oo::define ::memview::sbcl::Lisp {
         }
     }
 
+    method Features {} {
+        if {![info exists Learnt(features)]} {
+            set features [my SystemValue COMMON-LISP *FEATURES*]
+            set Learnt(features) [lmap feature [my List $features] {
+                if {[my IsSymbol $feature]} {my SymbolName $feature}
+            }]
+        }
+        return $Learnt(features)
+    }
+
     # The version is no variable, but a constant of the function that returns it.
     method Version {} {
         set symbol [my SystemSymbol COMMON-LISP LISP-IMPLEMENTATION-VERSION TableSymbols]

@@ -209,8 +209,7 @@ oo::define ::memview::sbcl::Lisp {
     }
 
     method IsEntering {pc} {
-        set function [expr {$pc - $Offsets(simple-fun.insts)}]
-        expr {[my IsObject $function] && [my Kind $function] eq "simple-fun"}
+        my IsEntryPoint [expr {$pc - $Offsets(simple-fun.insts)}]
     }
 
     # The words of a frame, from its frame pointer downwards.
