@@ -105,12 +105,11 @@ oo::define ::memview::sbcl::Lisp {
         if {[my IsFixnum $mark]} {
             set used [expr {min($used, [my Fixnum $mark])}]
         }
-        set empty $Learnt(unbound)
         set entries {}
         for {set i 1} {$i <= $used && [llength $entries] < $limit} {incr i} {
             set address [expr {[my VectorData $pairs] + 2 * $i * $W}]
             lassign [my Words $address 2] key value
-            if {($key & 0xff) != $empty && ($value & 0xff) != $empty} {
+            if {![my IsUnbound $key] && ![my IsUnbound $value]} {
                 lappend entries [list [my Follow $key] $value [expr {$address + $W}]]
             }
         }

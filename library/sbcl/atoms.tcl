@@ -1,4 +1,4 @@
-# The printed forms of characters, names and floats.
+# The printed forms of characters, strings, names and floats.
 
 namespace eval ::memview::sbcl {
     variable controlNames {
@@ -41,6 +41,10 @@ proc ::memview::sbcl::characterForm {code} {
     format {#\U%04X} $code
 }
 
+proc ::memview::sbcl::quoted {text} {
+    return \"[string map {\" \\\" \\ \\\\} $text]\"
+}
+
 # A symbol's name, between bars if the reader would not give it back.
 proc ::memview::sbcl::token {name} {
     set number {^[-+]?(\d+\.?|\d+/\d+|\d*\.\d+([DEFLS][-+]?\d+)?|\d+(\.\d*)?[DEFLS][-+]?\d+)$}
@@ -49,6 +53,11 @@ proc ::memview::sbcl::token {name} {
         return |[string map {| \\| \\ \\\\} $name]|
     }
     return $name
+}
+
+# In the printed form of a function's name, an empty lambda list is ().
+proc ::memview::sbcl::functionName {form} {
+    regsub {^\(LAMBDA NIL\M} $form {(LAMBDA ()}
 }
 
 # The fewest digits that read back as the same float, and the power of ten of the first.

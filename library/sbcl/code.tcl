@@ -111,7 +111,7 @@ oo::define ::memview::sbcl::Lisp {
     }
 
     method FunctionName {function} {
-        my Follow [my Word [my FunctionSlot $function NAME]]
+        my Follow [my Word [my FunctionSlot [my SimpleFunOf $function] NAME]]
     }
 
     method CodeName {code} {

@@ -191,10 +191,6 @@ oo::define ::memview::sbcl::Lisp {
         list [my Cached function.$name {my PrintName $name}] [expr {$base + $first}]
     }
 
-    method PrintName {name} {
-        regsub {^\(LAMBDA NIL\M} [my Print $name name] {(LAMBDA ()}
-    }
-
     method SourceFile {code} {
         set info [my Field $code code.debug-info]
         set source [if {[my HasSlot $info SOURCE]} {my Slot $info SOURCE}]

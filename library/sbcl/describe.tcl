@@ -48,8 +48,13 @@ oo::define ::memview::sbcl::Lisp {
     # The row for a word that holds a Lisp object. `object` is given if it has to be decoded first.
     method ObjectField {name address {object {}}} {
         set raw [my Word $address]
-        set object [my Follow [expr {$object eq {} ? $raw : $object}]]
-        set field [dict create name $name address $address raw $raw tag [my TagName $object]]
+        dict replace [my DerivedField $name [my Follow [expr {$object eq {} ? $raw : $object}]]] \
+            address $address raw $raw
+    }
+
+    # The row for an object that no word points to.
+    method DerivedField {name object} {
+        set field [dict create name $name raw $object tag [my TagName $object]]
         if {![my IsPointer $object]} {
             return [dict replace $field summary [my Summary $object]]
         }
@@ -64,7 +69,7 @@ oo::define ::memview::sbcl::Lisp {
     }
 
     method HeaderField {object} {
-        set address [expr {$object == $Nil ? $Nil - $OtherTag : [my Base $object]}]
+        set address [my HeaderAddress $object]
         set header [my Word $address]
         dict create name header address $address raw $header tag [my TagName $header] \
             summary "[my KindName [my HeaderName $header]] header"
@@ -94,9 +99,13 @@ oo::define ::memview::sbcl::Lisp {
         expr {[dict exists $slots $index] ? [dict get $slots $index] : "\[$index\]"}
     }
 
+    # NIL has no hash: that word is its car or its cdr, and its value is the other.
     method PrimitiveField {object primitive index} {
         set name [my WordName $primitive $index]
-        set address [expr {($object == $Nil ? $Nil - $OtherTag : [my Base $object]) + $index * $W}]
+        set address [expr {[my HeaderAddress $object] + $index * $W}]
+        if {$object == $Nil && $name eq "hash"} {
+            return [my ObjectField [expr {$address == [my Base $Nil] ? "car" : "cdr"}] $address]
+        }
         switch $primitive.$name {
             symbol.name {return [my ObjectField $name $address [my NameString $object]]}
             closure.fun {return [my ObjectField $name $address [my SimpleFunOf $object]]}
@@ -140,17 +149,16 @@ oo::define ::memview::sbcl::Lisp {
             lappend fields [my PrimitiveField $object $primitive $i]
         }
         if {$kind eq "symbol" && ![info exists Offsets(symbol.package)]} {
-            set home [my Home $object]
-            lappend fields [my DerivedField package [expr {$home eq {} ? $Nil : $home}]]
+            lappend fields [my PackageField $object]
         }
         dict create fields $fields omitted [expr {max($length - $i, 0)}]
     }
 
-    # The row for an object that no word points to.
-    method DerivedField {name object} {
-        set target [dict create address $object]
-        dict create name $name raw $object tag [my TagName $object] summary [my preview $target] \
-            target $target
+    # The symbol has only its package's id, in some bits of a word that is already shown.
+    method PackageField {symbol} {
+        set home [my Home $symbol]
+        dict replace [my DerivedField package [expr {$home eq {} ? $Nil : $home}]] \
+            raw [my PackageId $symbol] tag package-id
     }
 
     method DescribeVector {vector kind limit} {
@@ -205,7 +213,7 @@ oo::define ::memview::sbcl::Lisp {
         set rows [my InstanceRows $object $kind $slots]
         set fields [list [my HeaderField $object]]
         if {$Learnt(compact)} {
-            lappend fields [my DerivedField layout [my LayoutOf $object]]
+            lappend fields [my LayoutField DerivedField [my LayoutOf $object]]
         }
         set room [expr {max($limit - [llength $fields], 0)}]
         lappend fields {*}[lmap row [lrange $rows 0 $room-1] {my {*}$row}]
@@ -221,10 +229,14 @@ oo::define ::memview::sbcl::Lisp {
         dict create fields $fields omitted $omitted
     }
 
+    # A layout says nothing of one instance, so -depth does not follow it.
+    method LayoutField {method word} {
+        dict remove [my $method layout $word] target
+    }
+
     # For each field, the call that makes it. A layout ends with the raw words of a bitmap.
     method InstanceRows {object kind slots} {
         set named [concat {*}[lmap slot $slots {list [lindex $slot 1] $slot}]]
-        set isStandard [expr {[my Metatype [my LayoutOf $object]] eq "standard-object"}]
         set rows {}
         set isLayout [expr {[my LayoutOf $object] == [my LayoutOf $Learnt(packageLayout)]}]
         set rawEnd 0
@@ -239,13 +251,30 @@ oo::define ::memview::sbcl::Lisp {
             } elseif {$i < [my FirstIndex $object]} {
                 lappend rows [list PrimitiveField $object $kind $i]
             } elseif {[my Ref $object $i] == [my LayoutOf $object] && !$Learnt(compact)} {
-                lappend rows [list ObjectField layout $address]
+                lappend rows [list LayoutField ObjectField $address]
             } else {
-                set isVector [expr {$isStandard && [my Ref $object $i] == [my SlotVector $object]}]
-                lappend rows [list ObjectField [expr {$isVector ? "slots" : "\[$i\]"}] $address]
+                lappend rows [list ObjectField [my UndeclaredName $object $i] $address]
             }
         }
         concat $rows [lmap slot [dict values $named] {list SlotField {*}$slot}]
+    }
+
+    # The name of a word of an instance that is no slot.
+    method UndeclaredName {object index} {
+        set word [my Ref $object $index]
+        switch [my Metatype [my LayoutOf $object]] {
+            standard-object {
+                if {$word == [my SlotVector $object]} {
+                    return slots
+                }
+            }
+            condition {
+                if {[dict exists [my InitargSlots [my LayoutOf $object]] $word]} {
+                    return initarg
+                }
+            }
+        }
+        return \[$index\]
     }
 
     method RawSize {rawType} {

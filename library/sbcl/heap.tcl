@@ -7,6 +7,15 @@ oo::define ::memview::sbcl::Lisp {
             memview::graph $Target gap sbcl "objects in arenas are not counted"
         }
         memview::tagged $Target sbcl $job [my Scheme $job] [concat {*}[my ObjectRanges]]
+        my AddNil
+    }
+
+    # NIL is aligned as no other object is, so no walk finds it. Its padding counts too.
+    method AddNil {} {
+        set size [expr {$Learnt(length.symbol) * $W}]
+        set type [my NodeType SYMBOL $OtherTag]
+        set node [memview::graph $Target add $type [my HeaderAddress $Nil] $size]
+        memview::graph $Target part $node 0 [expr {[my Size $Nil] - $size}]
     }
 
     method heapReference {address type} {

@@ -168,7 +168,7 @@ oo::define ::memview::sbcl::Lisp {
     # has since been read or set is in a list, which overrides them.
     method ConditionSlots {condition} {
         set layout [my LayoutOf $condition]
-        set names [my InitargSlots [my Slot $layout CLASSOID]]
+        set names [my InitargSlots $layout]
         set declared [my StructureSlots [my DescribedLayout $layout]]
         if {![dict exists $declared ASSIGNED-SLOTS]} {
             my Damaged $condition "a condition"
@@ -214,16 +214,19 @@ oo::define ::memview::sbcl::Lisp {
         return $layout
     }
 
-    method InitargSlots {classoid} {
-        set names {}
-        foreach class [my List [my Slot $classoid CPL] 64] {
-            foreach slot [my List [my Slot $class SLOTS] 256] {
-                foreach initarg [my List [my Slot $slot INITARGS] 16] {
-                    dict set names $initarg [my SymbolName [my Slot $slot NAME]]
+    # The name of the slot that each initarg of a condition fills.
+    method InitargSlots {layout} {
+        my Cached initargs.$layout {
+            set names {}
+            foreach class [my List [my Slot [my Slot $layout CLASSOID] CPL] 64] {
+                foreach slot [my List [my Slot $class SLOTS] 256] {
+                    foreach initarg [my List [my Slot $slot INITARGS] 16] {
+                        dict set names $initarg [my SymbolName [my Slot $slot NAME]]
+                    }
                 }
             }
+            set names
         }
-        return $names
     }
 
     # A CLOS object's first slot is a vector of its values.

@@ -289,7 +289,7 @@ oo::define ::memview::sbcl::Lisp {
 
     method RuleFor {kind} {
         set short [my Constant SHORT-HEADER-MAX-WORDS]
-        switch -regexp $kind {
+        switch -regexp [expr {[my IsArrayHeader $kind] ? "array" : $kind}] {
             ^instance$ {
                 set flag [my Constant STABLE-HASH-REQUIRED-FLAG -1]
                 list lowtag $InstanceTag shift [my Constant INSTANCE-LENGTH-SHIFT 8] \
@@ -306,7 +306,7 @@ oo::define ::memview::sbcl::Lisp {
                     list words $Learnt(length.symbol) mask 0
                 }
             }
-            {^simple-array$|^complex-.*(array|vector|string)} {
+            ^array$ {
                 set position [my Constant ARRAY-RANK-POSITION {}]
                 if {$position ne {}} {
                     list words [my SlotIndex array dimensions] shift $position bias 1

@@ -144,5 +144,6 @@ oo::class create ::memview::sbcl::Lisp {
 }
 
 ::memview::core::require sbcl/runtime sbcl/learn sbcl/words sbcl/instances sbcl/packages \
-    sbcl/places sbcl/arrays sbcl/atoms sbcl/print sbcl/describe sbcl/code sbcl/debug sbcl/listing \
-    sbcl/remarks sbcl/linkage sbcl/threads sbcl/stack sbcl/pages sbcl/heap sbcl/roots
+    sbcl/places sbcl/arrays sbcl/atoms sbcl/print sbcl/pathnames sbcl/describe sbcl/code \
+    sbcl/debug sbcl/listing sbcl/remarks sbcl/linkage sbcl/threads sbcl/stack sbcl/pages sbcl/heap \
+    sbcl/roots

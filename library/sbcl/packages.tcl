@@ -170,6 +170,16 @@ oo::define ::memview::sbcl::Lisp {
         }
     }
 
+    # Those that are not the Lisp's own.
+    method ProgramPackages {} {
+        lmap package [my Packages] {
+            if {[regexp {^(SB-|COMMON-LISP$|KEYWORD$)} [my PackageName $package]]} {
+                continue
+            }
+            set package
+        }
+    }
+
     # A deleted package has none.
     method PackageName {package} {
         my Cached packageName.$package {

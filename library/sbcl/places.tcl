@@ -84,7 +84,22 @@ oo::define ::memview::sbcl::Lisp {
             }
         }
         throw {MEMVIEW NOTFOUND} "no Lisp symbol \"[my line $token]\" is in the package\
-            [my line [my PackageName $package]]: write it as package::name"
+            [my line [my PackageName $package]]: write it as [my Suggestion $token]"
+    }
+
+    # The same name in one of the program's own packages. Reading all their names takes a while,
+    # so it is not done for what may be a C name on its way to another type system.
+    method Suggestion {token} {
+        if {![regexp {^[*&]*[\w.]+$|->|\[} $token]} {
+            foreach package [my ProgramPackages] {
+                set name [lindex [memview::sbcl::Readings $token] 0]
+                set symbol [my FindInTables [my OwnTables $package] $name]
+                if {$symbol ne {}} {
+                    return [my line [my SymbolForm $symbol]]
+                }
+            }
+        }
+        return package::name
     }
 
     # The global value, unless a thread was named and has a binding of its own.
@@ -96,7 +111,7 @@ oo::define ::memview::sbcl::Lisp {
         if {$value eq {}} {
             set value [my Field $symbol symbol.value]
         }
-        if {![my IsPointer $value] && [my Kind $value] eq "unbound-marker"} {
+        if {[my IsUnbound $value]} {
             set name [my line [my SymbolForm $symbol]]
             throw {MEMVIEW NOTFOUND} "the Lisp variable $name is unbound: write '$name for the\
                 symbol or #'$name for its function, or give -thread for a thread's binding"

@@ -18,6 +18,10 @@ oo::define ::memview::sbcl::Lisp {
         my line [my Print $word line]
     }
 
+    method PrintName {name} {
+        memview::sbcl::functionName [my Print $name name]
+    }
+
     method Print {word style} {
         array set Bounds [dict get $::memview::sbcl::printBounds $style]
         set Open {}
@@ -133,7 +137,7 @@ oo::define ::memview::sbcl::Lisp {
             code-header {my Unreadable $word code [my Form [my CodeName $word] $depth]}
             weak-pointer {
                 set value [my Field $word weak-pointer.value]
-                if {![my IsPointer $value] && [my Kind $value] eq "unbound-marker"} {
+                if {[my IsUnbound $value]} {
                     return "#<broken weak pointer>"
                 }
                 return "#<weak pointer: [my Form $value $depth]>"
@@ -215,8 +219,8 @@ oo::define ::memview::sbcl::Lisp {
 
     method StringForm {string start length} {
         set count [my TakeCharacters $length]
-        set text [string map {\" \\\" \\ \\\\} [my String $string $count $start]]
-        return \"$text[expr {$count < $length ? "..." : ""}]\"
+        set more [expr {$count < $length ? "..." : ""}]
+        memview::sbcl::quoted [my String $string $count $start]$more
     }
 
     method BitsForm {vector start length} {
@@ -252,17 +256,11 @@ oo::define ::memview::sbcl::Lisp {
     }
 
     method FunctionForm {kind function} {
-        set name [my FunctionName [my SimpleFunOf $function]]
-        set form [my NameForm $name]
+        set form [memview::sbcl::functionName [my Form [my FunctionName $function] 6]]
         if {$kind eq "closure" || [string match "(LAMBDA *" $form]} {
             return [my Unreadable $function FUNCTION $form]
         }
         return "#<FUNCTION $form>"
-    }
-
-    # A function's name, in which an empty lambda list is ().
-    method NameForm {name} {
-        regsub {^\(LAMBDA NIL\M} [my Form $name 6] {(LAMBDA ()}
     }
 
     # SBCL's own structures print unreadably. Most have a name that says more than their slots.
@@ -274,7 +272,7 @@ oo::define ::memview::sbcl::Lisp {
             return [my PathnameForm $object]
         }
         if {[my IsHashTable $object]} {
-            set test [my FunctionName [my SimpleFunOf [my Slot $object TEST-FUN]]]
+            set test [my FunctionName [my Slot $object TEST-FUN]]
             return [my Unreadable $object HASH-TABLE :TEST [my Form $test 2] \
                 :COUNT [my HashCount $object]]
         }
@@ -299,7 +297,7 @@ oo::define ::memview::sbcl::Lisp {
             return [my LayoutSymbol $object]
         }
         try {
-            my NamedSlot $object NAME %NAME
+            my NamedSlot $object NAME %NAME FORMAT-CONTROL
         } trap {MEMVIEW FORMAT} {} {}
     }
 
@@ -318,34 +316,5 @@ oo::define ::memview::sbcl::Lisp {
             }]"
         }
         return #S([join $forms])
-    }
-
-    # A namestring is kept only once it has been asked for.
-    method PathnameForm {pathname} {
-        set text [my NamedSlot $pathname NAMESTRING]
-        if {$text ne {} && [my IsString $text]} {
-            return #P[my Form $text 1]
-        }
-        set directory [my Slot $pathname DIRECTORY DIR+HASH]
-        if {[my IsCons $directory] && [my IsCons [my Car $directory]]} {
-            set directory [my Car $directory]
-        }
-        set parts [lmap part [my List $directory 64] {my PathnamePart $part /}]
-        lappend parts [my PathnamePart [my Slot $pathname NAME]]
-        set type [my PathnamePart [my Slot $pathname TYPE]]
-        return #P\"[string map {\" \\\"} [join $parts {}][expr {$type eq {} ? "" : "."}]$type]\"
-    }
-
-    method PathnamePart {part {separator {}}} {
-        if {[my IsString $part]} {
-            return [my String $part]$separator
-        }
-        switch [if {[my IsSymbol $part]} {my SymbolName $part}] {
-            NIL - RELATIVE - UNSPECIFIC {}
-            ABSOLUTE {return /}
-            UP - BACK {return ../}
-            WILD-INFERIORS {return **/}
-            default {return *$separator}
-        }
     }
 }

@@ -74,13 +74,7 @@ oo::define ::memview::sbcl::Lisp {
     # None of the Lisp's own functions holds a user's data. An fdefn may reach a closure twice: the
     # second time through a trampoline.
     method Closures {} {
-        set packages [lmap package [my Packages] {
-            if {[regexp {^(SB-|COMMON-LISP$|KEYWORD$)} [my PackageName $package]]} {
-                continue
-            }
-            set package
-        }]
-        lmap symbol [my PackageSymbols $packages] {
+        lmap symbol [my PackageSymbols [my ProgramPackages]] {
             set function [my FunctionOf $symbol]
             if {$function eq {} || [my Kind $function] ne "closure"} {
                 continue

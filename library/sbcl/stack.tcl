@@ -227,7 +227,7 @@ oo::define ::memview::sbcl::Lisp {
         return $locals
     }
 
-    # A stack also holds raw addresses: of instructions, and of other frames.
+    # A stack also holds raw addresses: of instructions, of other frames, and of bindings.
     method StackWord {word} {
         if {[my IsObject $word]} {
             return [my preview [dict create address $word]]
@@ -241,8 +241,14 @@ oo::define ::memview::sbcl::Lisp {
         expr {$name ne {} ? "<$name>" : [format #x%llX $word]}
     }
 
+    # A thread's other stacks run from its binding stack up to its struct.
     method IsOnStack {address} {
-        foreach bounds [my Cached stacks {lmap thread [my LispThreads] {my StackBounds $thread}}] {
+        foreach bounds [my Cached stacks {
+            concat {*}[lmap thread [my LispThreads] {
+                list [my StackBounds $thread] \
+                    [list [my ThreadWord $thread binding-stack-start] [expr {$thread + $W}]]
+            }]
+        }] {
             if {$address >= [lindex $bounds 0] && $address < [lindex $bounds 1]} {
                 return 1
             }

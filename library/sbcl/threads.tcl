@@ -133,7 +133,19 @@ oo::define ::memview::sbcl::Lisp {
         }
     }
 
-    # Adds the keys `mutex` and `holder` to a row of a stack, and a note that says the same.
+    # Whether the thread that it waits for, or the one that that waits for, and so on, is itself.
+    method IsDeadlocked {thread} {
+        set chain {}
+        for {set next $thread} {$next ne {} && $next ni $chain} {} {
+            lappend chain $next
+            set mutex [my AwaitedMutex $next]
+            set next [if {$mutex ne {}} {my LispThread [my Holder $mutex]}]
+        }
+        expr {$next eq $thread}
+    }
+
+    # Adds the keys `mutex`, `holder` and `deadlock` to a row of a stack, and a note that says the
+    # same.
     method NoteWaiting {row thread} {
         set mutex [my AwaitedMutex $thread]
         if {$mutex eq {}} {
@@ -146,6 +158,10 @@ oo::define ::memview::sbcl::Lisp {
         if {[dict size $holder]} {
             dict set row holder [dict get $holder thread]
             append note ", held by thread [dict get $holder thread] \"[my threadName $holder]\""
+        }
+        if {[my IsDeadlocked $thread]} {
+            dict set row deadlock 1
+            append note ": a deadlock"
         }
         dict lappend row notes $note
     }

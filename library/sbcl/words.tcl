@@ -13,6 +13,11 @@ oo::define ::memview::sbcl::Lisp {
         expr {$object & ~$LowMask}
     }
 
+    # NIL is tagged as a list, and its header is where a symbol's would be.
+    method HeaderAddress {object} {
+        expr {$object == $Nil ? $Nil - $OtherTag : $object & ~$LowMask}
+    }
+
     method IsPointer {word} {
         expr {($word & $InstanceTag) == $InstanceTag}
     }
@@ -64,6 +69,10 @@ oo::define ::memview::sbcl::Lisp {
 
     method IsFixnum {word} {
         expr {($word & (1 << $FixnumShift) - 1) == 0}
+    }
+
+    method IsUnbound {word} {
+        expr {($word & 0xff) == $Learnt(unbound)}
     }
 
     method Signed {value bits} {
