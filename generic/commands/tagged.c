@@ -17,26 +17,21 @@ typedef struct {
     uint64_t most;
 } Number;
 
-#define SCHEME(key, most)                                                                          \
-    {                                                                                              \
-#key, offsetof(MvScheme, key), most                                                        \
-    }
-#define RULE(key, most)                                                                            \
-    {                                                                                              \
-#key, offsetof(MvHeaderRule, key), most                                                    \
-    }
+#define SCHEME(key) #key, offsetof(MvScheme, key)
+#define RULE(key) #key, offsetof(MvHeaderRule, key)
 
 static const Number schemeNumbers[] = {
-    SCHEME(pointerBits, UINT8_MAX), SCHEME(addressMask, UINT64_MAX), SCHEME(consTag, UINT8_MAX),
-    SCHEME(fixnumShift, MAX_SHIFT), SCHEME(forwarding, 1),           SCHEME(null, UINT64_MAX),
+    {SCHEME(pointerBits), UINT8_MAX}, {SCHEME(addressMask), UINT64_MAX},
+    {SCHEME(consTag), UINT8_MAX},     {SCHEME(fixnumShift), MAX_SHIFT},
+    {SCHEME(forwarding), 1},          {SCHEME(null), UINT64_MAX},
 };
 
 static const Number ruleNumbers[] = {
-    RULE(words, MAX_WORDS),     RULE(shift, MAX_SHIFT),      RULE(bias, MAX_WORDS),
-    RULE(mask, UINT32_MAX),     RULE(extraBit, MAX_SHIFT),   RULE(bits, MAX_WORDS),
-    RULE(pad, MAX_WORDS),       RULE(layoutWord, MAX_WORDS), RULE(layoutShift, MAX_SHIFT),
-    RULE(boxedWord, 1),         RULE(weakMask, UINT64_MAX),  RULE(ownedMask, UINT64_MAX),
-    RULE(ownerWord, MAX_WORDS), RULE(ownerMask, UINT64_MAX), RULE(highShift, MAX_SHIFT),
+    {RULE(words), MAX_WORDS},     {RULE(shift), MAX_SHIFT},      {RULE(bias), MAX_WORDS},
+    {RULE(mask), UINT32_MAX},     {RULE(extraBit), MAX_SHIFT},   {RULE(bits), MAX_WORDS},
+    {RULE(pad), MAX_WORDS},       {RULE(layoutWord), MAX_WORDS}, {RULE(layoutShift), MAX_SHIFT},
+    {RULE(boxedWord), 1},         {RULE(weakMask), UINT64_MAX},  {RULE(ownedMask), UINT64_MAX},
+    {RULE(ownerWord), MAX_WORDS}, {RULE(ownerMask), UINT64_MAX}, {RULE(highShift), MAX_SHIFT},
 };
 
 static const char *const roleNames[] = {"raw",     "object", "variable", "weak",
@@ -85,6 +80,22 @@ GetNumbers(MvCall *callPtr, Tcl_Obj *dictObj, const Number *numbers, size_t coun
     return true;
 }
 
+static bool
+GetWordShape(const Reader *readerPtr, Tcl_Obj *roleObj, Tcl_Obj *nameObj, MvWordShape *wordPtr)
+{
+    MvError *errorPtr = &readerPtr->callPtr->error;
+    int role;
+
+    if (Tcl_GetIndexFromObj(NULL, roleObj, roleNames, "", TCL_EXACT, &role) != TCL_OK) {
+        return MvFail(errorPtr, MV_USAGE,
+                      "bad role \"%.40s\": must be raw, object, variable, weak, address or data",
+                      Tcl_GetString(roleObj));
+    }
+    wordPtr->role = (MvWordRole)role;
+    wordPtr->name = MvTaggedKeepName(readerPtr->taggedPtr, Tcl_GetString(nameObj));
+    return wordPtr->name != NULL || MvFailMemory(errorPtr);
+}
+
 /* From {TYPE ROLE NAME ?ROLE NAME ...?}. */
 static const MvShape *
 GetShape(const Reader *readerPtr, Tcl_Obj *shapeObj)
@@ -105,23 +116,12 @@ GetShape(const Reader *readerPtr, Tcl_Obj *shapeObj)
         return NULL;
     }
     MvShape *shapePtr = MvTaggedNewShape(readerPtr->taggedPtr, typePtr, (size_t)count / 2);
+    bool ok = shapePtr != NULL || MvFailMemory(&callPtr->error);
 
-    (void)MvFailMemory(&callPtr->error);
-    for (size_t i = 0; shapePtr != NULL && i < shapePtr->count; i++) {
-        const char *name = MvTaggedKeepName(readerPtr->taggedPtr, Tcl_GetString(words[2 * i + 2]));
-        int role;
-
-        if (Tcl_GetIndexFromObj(NULL, words[2 * i + 1], roleNames, "", TCL_EXACT, &role) !=
-            TCL_OK) {
-            MvSetError(&callPtr->error, MV_USAGE,
-                       "bad role \"%.40s\": must be raw, object, variable, weak, address or data",
-                       Tcl_GetString(words[2 * i + 1]));
-            return NULL;
-        }
-        shapePtr->words[i] = (MvWordShape){(MvWordRole)role, name};
-        shapePtr = name == NULL ? NULL : shapePtr;
+    for (size_t i = 0; ok && i < shapePtr->count; i++) {
+        ok = GetWordShape(readerPtr, words[2 * i + 1], words[2 * i + 2], &shapePtr->words[i]);
     }
-    return shapePtr;
+    return ok ? shapePtr : NULL;
 }
 
 static bool

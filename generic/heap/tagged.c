@@ -6,6 +6,9 @@
 #define RECENT_LAYOUTS 1024
 #define TAG_BITS 8
 
+/* Each object's address depends on the header before it, so a walk asks ahead for its bytes. */
+#define READ_AHEAD 2048
+
 /* Words 0 and 1 of a vector are its header and its length. */
 #define FIRST_ELEMENT 2
 
@@ -245,6 +248,7 @@ MvTaggedAddRange(MvTagged *taggedPtr, const MvTaggedWalk *walkPtr, MvAddress sta
         uint64_t first = WordOf(taggedPtr, bytes, 0);
         bool isMoved = IsMark(taggedPtr, first);
 
+        __builtin_prefetch(end - address > READ_AHEAD ? bytes + READ_AHEAD : bytes);
         if (!isMoved && !RuleOf(taggedPtr, first)->isHeader) {
             if (conses && first != allOnes) {
                 Add(walkPtr, taggedPtr->scheme.consPtr, address, pairSize);

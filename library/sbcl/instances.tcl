@@ -73,10 +73,11 @@ oo::define ::memview::sbcl::Lisp {
         my Slot [my Slot $layout CLASSOID] NAME
     }
 
+    # An anonymous class has none.
     method LayoutName {layout} {
         my Cached name.$layout {
             set name [my LayoutSymbol $layout]
-            expr {[my IsSymbol $name] ? [my SymbolForm $name] : "STANDARD-OBJECT"}
+            expr {$name != $Nil && [my IsSymbol $name] ? [my SymbolForm $name] : "STANDARD-OBJECT"}
         }
     }
 
@@ -84,7 +85,8 @@ oo::define ::memview::sbcl::Lisp {
     method Ancestors {layout} {
         my Cached ancestors.$layout {
             lmap each [list $layout {*}[lreverse [my Elements [my Slot $layout INHERITS] 64]]] {
-                if {![my IsInstance $each] || ![my IsSymbol [set name [my LayoutSymbol $each]]]} {
+                set name [if {[my IsInstance $each]} {my LayoutSymbol $each} else {set Nil}]
+                if {$name == $Nil || ![my IsSymbol $name]} {
                     continue
                 }
                 string cat [my HomeName $name] : [my SymbolName $name]

@@ -20,22 +20,28 @@ namespace eval ::memview::sbcl {
 }
 
 oo::define ::memview::sbcl::Lisp {
-    method Learn {} {
-        array unset Constants
+    # Learns what is not yet known, up to the stage `primitives` or `all`.
+    method Learn {stage} {
         try {
-            my LearnNil
-            my LearnSymbolName
-            set Learnt(vm) [my SearchForPackage SB-VM LearnDescriptions]
-            my LearnWidetags
-            my LearnPrimitives
-            my LearnRules
-            my LearnPackages
+            if {![info exists Learnt(primitives)]} {
+                array unset Constants
+                my LearnNil
+                my LearnSymbolName
+                set Learnt(vm) [my SearchForPackage SB-VM LearnDescriptions]
+                my LearnWidetags
+                my LearnPrimitives
+                set Learnt(primitives) 1
+            }
+            if {![info exists Learnt($stage)]} {
+                my LearnRules
+                my LearnPackages
+                set Learnt($stage) 1
+            }
         } trap {MEMVIEW FORMAT} message {
             my Refuse "layout ($message)"
         } trap ARITH {} - trap {TCL LOOKUP} {} - trap {TCL READ} {} {
             my Refuse "layout (its own tables make no sense)"
         }
-        set Learnt(all) 1
     }
 
     method Refuse {what} {

@@ -15,11 +15,13 @@ oo::class create ::memview::sbcl::Lisp {
         return 1
     }
 
-    # Starts every method that reads the Lisp.
-    method Sync {} {
-        set failure [my remember failure {
+    # Starts every method that reads the Lisp. One that reads only the runtime's threads need learn
+    # no further than the stage `primitives`.
+    method Sync {{stage all}} {
+        set failure [my remember failure.$stage {
             try {
-                my Refresh
+                my remember refreshed {my Refresh}
+                my Learn $stage
             } trap MEMVIEW {message options} {
                 list [dict get $options -errorcode] $message
             } on ok {} {}
@@ -34,15 +36,12 @@ oo::class create ::memview::sbcl::Lisp {
         set Target [my space]
         set W [dict get [my facts] wordsize]
         set Collecting [expr {[my Runtime gc_active_p] ni {{} 0}}]
-        if {![info exists Learnt(all)]} {
-            my Learn
-        }
     }
 
     # For questions that every report asks: a Lisp that cannot be read must not hide the C.
-    method Readable {} {
+    method Readable {{stage all}} {
         try {
-            my Sync
+            my Sync $stage
             return 1
         } trap MEMVIEW {} {
             return 0
@@ -57,9 +56,11 @@ oo::class create ::memview::sbcl::Lisp {
         return $Cache($key)
     }
 
+    # A snapshot learns for itself. Here it only has to be taken at a steady moment.
     method prepare {job} {
-        if {![info exists Learnt(all)]} {
-            my Readable
+        set stage [expr {$job eq "snapshot" ? "primitives" : "all"}]
+        if {![info exists Learnt($stage)]} {
+            my Readable $stage
         }
     }
 

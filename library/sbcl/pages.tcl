@@ -49,28 +49,36 @@ oo::define ::memview::sbcl::Lisp {
         }
     }
 
-    # How much of each page is in use. The lowest bit is a flag, and the unit differs by release,
-    # but some page is always full.
-    method PageUse {pageSize} {
-        set count [my Runtime next_free_page]
-        set pages [memview::read $Target [my Runtime page_table] sbcl::Page $count]
-        set amounts [lmap page $pages {expr {[dict get $page used] & ~1}}]
-        set most [lindex [lsort -integer [list 1 {*}$amounts]] end]
-        if {$pageSize % $most != 0 || $pageSize / $most > $W} {
-            my Refuse "page table"
+    # The amount in use on each page, in a unit that differs by release. Its lowest bit is a flag.
+    # A dict for each row would take a tenth of a census.
+    method PageAmounts {} {
+        set row [memview::type $Target sbcl::Page]
+        set stride [expr {[dict get $row size] / 2}]
+        set count [expr {[my Runtime next_free_page] * $stride}]
+        set halves [memview::read $Target [my Runtime page_table] u16 $count]
+        set used [lsearch -inline -index 1 [dict get $row members] used]
+        set amounts {}
+        for {set i [expr {[dict get $used offset] / 2}]} {$i < $count} {incr i $stride} {
+            lappend amounts [expr {[lindex $halves $i] & ~1}]
         }
-        lmap amount $amounts {expr {$amount * ($pageSize / $most)}}
+        return $amounts
     }
 
-    # An object runs on into the next page only from a full one.
+    # An object runs on into the next page only from a full one. Some page is always full.
     method PageRanges {address} {
         set pageSize [my Constant GENCGC-PAGE-BYTES [my Constant GENCGC-CARD-BYTES {}]]
+        set amounts [my PageAmounts]
+        set full [lindex [lsort -integer -unique [list 1 {*}$amounts]] end]
+        if {$pageSize % $full != 0 || $pageSize / $full > $W} {
+            my Refuse "page table"
+        }
         set ranges {}
         set start $address
-        foreach used [concat [my PageUse $pageSize] 0] {
-            if {$used < $pageSize} {
-                if {$address + $used > $start} {
-                    lappend ranges [list $start [expr {$address + $used}]]
+        foreach amount [lappend amounts 0] {
+            if {$amount < $full} {
+                set end [expr {$address + $amount * ($pageSize / $full)}]
+                if {$end > $start} {
+                    lappend ranges [list $start $end]
                 }
                 set start [expr {$address + $pageSize}]
             }

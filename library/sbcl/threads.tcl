@@ -178,7 +178,7 @@ oo::define ::memview::sbcl::Lisp {
 
     method steady {} {
         try {
-            my Sync
+            my Sync primitives
             if {![my IsBusy]} {
                 return 1
             }
