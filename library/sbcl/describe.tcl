@@ -204,11 +204,12 @@ oo::define ::memview::sbcl::Lisp {
     }
 
     # Its own words come first, then the slots that it keeps elsewhere, then a table's entries.
+    # If its slots cannot be named, it has raw words and the reason.
     method DescribeInstance {object kind limit} {
         try {
             set slots [concat [my DeclaredSlots $object] [my NamedSlots $object]]
-        } trap MEMVIEW {} {
-            return [dict create fields [my UnknownFields $object]]
+        } trap MEMVIEW message {
+            return [dict create fields [my UnknownFields $object] error $message]
         }
         set rows [my InstanceRows $object $kind $slots]
         set fields [list [my HeaderField $object]]

@@ -33,7 +33,7 @@ proc fieldSummaries {space place args} {
 proc lispDumpProblems {space} {
     lmap row [memview::heap census $space -lang sbcl -format dict] {
         if {![catch {memview::dump $space [dict get $row sample] -limit 6} text]
-                && ![regexp {#<(damaged|unreadable|unknown)|unknown header} $text]} {
+                && ![regexp {#<(damaged|unreadable|unknown)|unknown header|\(0x\w+ is not} $text]} {
             continue
         }
         list [dict get $row type] $text
