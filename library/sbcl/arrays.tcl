@@ -9,6 +9,10 @@ oo::define ::memview::sbcl::Lisp {
         expr {($vector & ~$LowMask) + 2 * $W}
     }
 
+    method Element {vector index} {
+        my Ref $vector [expr {2 + $index}]
+    }
+
     # The objects in a simple vector.
     method Elements {vector {limit 4194304}} {
         if {($vector & $LowMask) != $OtherTag} {
@@ -101,12 +105,11 @@ oo::define ::memview::sbcl::Lisp {
         if {[my IsFixnum $mark]} {
             set used [expr {min($used, [my Fixnum $mark])}]
         }
-        set empty $Learnt(unbound)
         set entries {}
         for {set i 1} {$i <= $used && [llength $entries] < $limit} {incr i} {
             set address [expr {[my VectorData $pairs] + 2 * $i * $W}]
             lassign [my Words $address 2] key value
-            if {($key & 0xff) != $empty && ($value & 0xff) != $empty} {
+            if {![my IsUnbound $key] && ![my IsUnbound $value]} {
                 lappend entries [list [my Follow $key] $value [expr {$address + $W}]]
             }
         }

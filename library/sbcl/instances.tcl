@@ -73,10 +73,11 @@ oo::define ::memview::sbcl::Lisp {
         my Slot [my Slot $layout CLASSOID] NAME
     }
 
+    # An anonymous class has none.
     method LayoutName {layout} {
         my Cached name.$layout {
             set name [my LayoutSymbol $layout]
-            expr {[my IsSymbol $name] ? [my SymbolForm $name] : "STANDARD-OBJECT"}
+            expr {$name != $Nil && [my IsSymbol $name] ? [my SymbolForm $name] : "STANDARD-OBJECT"}
         }
     }
 
@@ -84,7 +85,8 @@ oo::define ::memview::sbcl::Lisp {
     method Ancestors {layout} {
         my Cached ancestors.$layout {
             lmap each [list $layout {*}[lreverse [my Elements [my Slot $layout INHERITS] 64]]] {
-                if {![my IsInstance $each] || ![my IsSymbol [set name [my LayoutSymbol $each]]]} {
+                set name [if {[my IsInstance $each]} {my LayoutSymbol $each} else {set Nil}]
+                if {$name == $Nil || ![my IsSymbol $name]} {
                     continue
                 }
                 string cat [my HomeName $name] : [my SymbolName $name]
@@ -120,23 +122,25 @@ oo::define ::memview::sbcl::Lisp {
     }
 
     method TypeSpellings {word} {
-        set names [list [my TypeName $word]]
-        if {[my Kind $word] in {instance funcallable-instance}} {
-            foreach name [my Ancestors [my LayoutOf $word]] {
+        set kind [my Kind $word]
+        set layout [if {$kind in {instance funcallable-instance}} {my LayoutOf $word}]
+        my Cached spellings.$kind.$layout {
+            set names [list [my TypeName $word]]
+            foreach name [if {$layout ne {}} {my Ancestors $layout}] {
                 regexp {^([^:]*):(.*)} $name -> package symbol
                 lappend names $name ${package}::$symbol $symbol
                 if {$package eq "COMMON-LISP-USER"} {
                     lappend names CL-USER::$symbol
                 }
             }
+            concat {*}[lmap name $names {list $name [string tolower $name]}]
         }
-        concat {*}[lmap name $names {list $name [string tolower $name]}]
     }
 
     # The name of the type of a raw slot, such as double-float.
     method RawType {kind} {
         if {![info exists Learnt(rawTypes)]} {
-            set table [my Field [my SystemSymbol SB-KERNEL *RAW-SLOT-DATA*] symbol.value]
+            set table [my SystemValue SB-KERNEL *RAW-SLOT-DATA*]
             set Learnt(rawTypes) [lmap data [my Elements $table] {
                 string tolower [my SymbolName [my Slot $data RAW-TYPE]]
             }]
@@ -166,7 +170,7 @@ oo::define ::memview::sbcl::Lisp {
     # has since been read or set is in a list, which overrides them.
     method ConditionSlots {condition} {
         set layout [my LayoutOf $condition]
-        set names [my InitargSlots [my Slot $layout CLASSOID]]
+        set names [my InitargSlots $layout]
         set declared [my StructureSlots [my DescribedLayout $layout]]
         if {![dict exists $declared ASSIGNED-SLOTS]} {
             my Damaged $condition "a condition"
@@ -212,16 +216,19 @@ oo::define ::memview::sbcl::Lisp {
         return $layout
     }
 
-    method InitargSlots {classoid} {
-        set names {}
-        foreach class [my List [my Slot $classoid CPL] 64] {
-            foreach slot [my List [my Slot $class SLOTS] 256] {
-                foreach initarg [my List [my Slot $slot INITARGS] 16] {
-                    dict set names $initarg [my SymbolName [my Slot $slot NAME]]
+    # The name of the slot that each initarg of a condition fills.
+    method InitargSlots {layout} {
+        my Cached initargs.$layout {
+            set names {}
+            foreach class [my List [my Slot [my Slot $layout CLASSOID] CPL] 64] {
+                foreach slot [my List [my Slot $class SLOTS] 256] {
+                    foreach initarg [my List [my Slot $slot INITARGS] 16] {
+                        dict set names $initarg [my SymbolName [my Slot $slot NAME]]
+                    }
                 }
             }
+            set names
         }
-        return $names
     }
 
     # A CLOS object's first slot is a vector of its values.

@@ -20,22 +20,28 @@ namespace eval ::memview::sbcl {
 }
 
 oo::define ::memview::sbcl::Lisp {
-    method Learn {} {
-        array unset Constants
+    # Learns what is not yet known, up to the stage `primitives` or `all`.
+    method Learn {stage} {
         try {
-            my LearnNil
-            my LearnSymbolName
-            set Learnt(vm) [my SearchForPackage SB-VM LearnDescriptions]
-            my LearnWidetags
-            my LearnPrimitives
-            my LearnRules
-            my LearnPackages
+            if {![info exists Learnt(primitives)]} {
+                array unset Constants
+                my LearnNil
+                my LearnSymbolName
+                set Learnt(vm) [my SearchForPackage SB-VM LearnDescriptions]
+                my LearnWidetags
+                my LearnPrimitives
+                set Learnt(primitives) 1
+            }
+            if {![info exists Learnt($stage)]} {
+                my LearnRules
+                my LearnPackages
+                set Learnt($stage) 1
+            }
         } trap {MEMVIEW FORMAT} message {
             my Refuse "layout ($message)"
         } trap ARITH {} - trap {TCL LOOKUP} {} - trap {TCL READ} {} {
             my Refuse "layout (its own tables make no sense)"
         }
-        set Learnt(all) 1
     }
 
     method Refuse {what} {
@@ -289,7 +295,7 @@ oo::define ::memview::sbcl::Lisp {
 
     method RuleFor {kind} {
         set short [my Constant SHORT-HEADER-MAX-WORDS]
-        switch -regexp $kind {
+        switch -regexp [expr {[my IsArrayHeader $kind] ? "array" : $kind}] {
             ^instance$ {
                 set flag [my Constant STABLE-HASH-REQUIRED-FLAG -1]
                 list lowtag $InstanceTag shift [my Constant INSTANCE-LENGTH-SHIFT 8] \
@@ -306,7 +312,7 @@ oo::define ::memview::sbcl::Lisp {
                     list words $Learnt(length.symbol) mask 0
                 }
             }
-            {^simple-array$|^complex-.*(array|vector|string)} {
+            ^array$ {
                 set position [my Constant ARRAY-RANK-POSITION {}]
                 if {$position ne {}} {
                     list words [my SlotIndex array dimensions] shift $position bias 1

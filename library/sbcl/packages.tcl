@@ -92,6 +92,10 @@ oo::define ::memview::sbcl::Lisp {
         return $Learnt($key)
     }
 
+    method SystemValue {packageName name} {
+        my Field [my SystemSymbol $packageName $name] symbol.value
+    }
+
     method IsPackage {instance args} {
         try {
             expr {[my Kind $instance] eq "instance"
@@ -163,6 +167,16 @@ oo::define ::memview::sbcl::Lisp {
     method Packages {} {
         my Cached packages {
             lsort -unique [my PackagesIn [my Field $Learnt(registry) symbol.value] 3]
+        }
+    }
+
+    # Those that are not the Lisp's own.
+    method ProgramPackages {} {
+        lmap package [my Packages] {
+            if {[regexp {^(SB-|COMMON-LISP$|KEYWORD$)} [my PackageName $package]]} {
+                continue
+            }
+            set package
         }
     }
 

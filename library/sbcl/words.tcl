@@ -13,6 +13,11 @@ oo::define ::memview::sbcl::Lisp {
         expr {$object & ~$LowMask}
     }
 
+    # NIL is tagged as a list, and its header is where a symbol's would be.
+    method HeaderAddress {object} {
+        expr {$object == $Nil ? $Nil - $OtherTag : $object & ~$LowMask}
+    }
+
     method IsPointer {word} {
         expr {($word & $InstanceTag) == $InstanceTag}
     }
@@ -66,6 +71,10 @@ oo::define ::memview::sbcl::Lisp {
         expr {($word & (1 << $FixnumShift) - 1) == 0}
     }
 
+    method IsUnbound {word} {
+        expr {($word & 0xff) == $Learnt(unbound)}
+    }
+
     method Signed {value bits} {
         expr {$value - ($value >> $bits - 1 << $bits)}
     }
@@ -97,21 +106,21 @@ oo::define ::memview::sbcl::Lisp {
         info exists Rules([expr {$word & 0xff}])
     }
 
-    # What a word is: fixnum, cons, a widetag's name, or unknown.
+    # What a word is: fixnum, cons, a widetag's name, or unknown. No method runs more often, so
+    # this one spells out its tests.
     method Kind {word} {
-        if {[my IsFixnum $word]} {
+        if {($word & (1 << $FixnumShift) - 1) == 0} {
             return fixnum
         }
         if {$word == $Nil} {
             return symbol
         }
         set lowtag [expr {$word & $LowMask}]
-        if {![my IsPointer $word]} {
+        if {($word & $InstanceTag) != $InstanceTag} {
             set known [expr {[my HeaderName $word] ne {} && ![my IsHeader $word]}]
             return [expr {$known ? [my HeaderName $word] : "unknown"}]
         }
-        set header [my Header $word]
-        set widetag [expr {$header & 0xff}]
+        set widetag [memview::read $Target [expr {$word - $lowtag}] u8]
         if {![info exists Rules($widetag)]} {
             return [expr {$lowtag == $ListTag ? "cons" : "unknown"}]
         }
