@@ -45,21 +45,30 @@ proc ::memview::heap::Leaks {space options} {
         [if {[llength $garbage]} {string cat "; [Amount $garbage] are garbage for the collector"}]]
 }
 
-# A type is named exactly, or else in any letter case, or with Tcl's leading :: left out.
-proc ::memview::heap::TypesNamed {space name langs} {
-    set types [types $space $langs]
-    set name [string trim $name]
-    foreach {flags wanted} [list {} $name -nocase $name {} ::$name] {
-        set ids [lmap type $types {
-            if {![string equal {*}$flags [dict get $type type] $wanted]} {
-                continue
-            }
-            dict get $type id
-        }]
-        if {[llength $ids]} {
-            return $ids
-        }
+# How well a type's name fits what was typed: exactly, in any letter case, or else without its
+# namespace or package. 0 is not at all.
+proc ::memview::heap::Fit {typeName name} {
+    if {$typeName eq $name} {
+        return 3
     }
+    if {[string equal -nocase $typeName $name] || $typeName eq "::$name"} {
+        return 2
+    }
+    string equal -nocase [lindex [split $typeName :] end] $name
+}
+
+proc ::memview::heap::TypesNamed {space name langs} {
+    set fits {}
+    foreach type [types $space $langs] {
+        dict lappend fits [Fit [dict get $type type] [string trim $name]] $type
+    }
+    set fit [tcl::mathfunc::max 0 {*}[dict keys $fits]]
+    set types [if {$fit > 0} {dict get $fits $fit}]
+    set names [lsort -unique [lmap type $types {oneLine [dict get $type type]}]]
+    if {[llength $names] > 1} {
+        throw {MEMVIEW USAGE} "\"[oneLine $name]\" could be [alternatives $names]: give one of them"
+    }
+    lmap type $types {dict get $type id}
 }
 
 proc ::memview::heap::Objects {space name options} {
