@@ -7,7 +7,11 @@ package require tcltest 2.5
 tcltest::configure -testdir [file dirname [file normalize [info script]]] {*}$argv
 
 set jobs 2
-set secondsAllowed 1800
+
+# A run that was asked to be long has no time limit.
+set isLong [expr {[info exists env(FUZZ_SECONDS)] || [info exists env(MEMVIEW_ROUNDS)]}]
+set secondsAllowed [expr {$isLong ? 0 : 1800}]
+
 set totals {passed 0 failed 0 skipped 0}
 set passedOn [dict remove $argv -testdir -file -notfile]
 
