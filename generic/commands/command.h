@@ -80,7 +80,21 @@ void MvPut(Tcl_Obj *dictObj, const char *key, Tcl_Obj *valueObj);
 /* Frees a value that was never given a reference. */
 void MvDiscard(Tcl_Obj *valueObj);
 
-/* Registers by name, as `threads` gives them. */
-Tcl_Obj *MvNewRegistersObj(const MvArch *archPtr, const MvRegisters *registersPtr);
+/* The values last made, to be used again. Each starts zeroed, and holds no reference. */
+typedef struct {
+    uint64_t number;
+    Tcl_Obj *valueObj;
+} MvRecent;
+
+typedef struct {
+    Tcl_Obj *names[MV_REGISTERS];
+    MvRecent values[MV_REGISTERS];
+} MvSharedRegisters;
+
+Tcl_Obj *MvShareNumber(MvRecent *recentPtr, uint64_t number);
+
+/* Registers by name, as `threads` gives them. The earlier results must still be held. */
+Tcl_Obj *MvNewRegistersObj(const MvArch *archPtr, const MvRegisters *registersPtr,
+                           MvSharedRegisters *sharedPtr);
 
 #endif

@@ -66,7 +66,7 @@ RegionsCmd(MvCall *callPtr)
 }
 
 static Tcl_Obj *
-NewThreadObj(const MvArch *archPtr, const MvThread *threadPtr)
+NewThreadObj(const MvArch *archPtr, const MvThread *threadPtr, MvSharedRegisters *sharedPtr)
 {
     const MvRegisters *registersPtr = &threadPtr->registers;
     bool known = archPtr != NULL && registersPtr->known[archPtr->pc];
@@ -78,7 +78,7 @@ NewThreadObj(const MvArch *archPtr, const MvThread *threadPtr)
           known ? MvNewUnsignedObj(registersPtr->values[archPtr->pc]) : Tcl_NewObj());
     MvPut(threadObj, "sp",
           known ? MvNewUnsignedObj(registersPtr->values[archPtr->sp]) : Tcl_NewObj());
-    MvPut(threadObj, "registers", MvNewRegistersObj(archPtr, registersPtr));
+    MvPut(threadObj, "registers", MvNewRegistersObj(archPtr, registersPtr, sharedPtr));
     return threadObj;
 }
 
@@ -87,10 +87,11 @@ ThreadsCmd(MvCall *callPtr)
 {
     const MvSpace *spacePtr = callPtr->spacePtr;
     Tcl_Obj *listObj = Tcl_NewObj();
+    MvSharedRegisters shared = {0};
 
     for (size_t i = 0; i < spacePtr->threadCount; i++) {
         Tcl_ListObjAppendElement(NULL, listObj,
-                                 NewThreadObj(spacePtr->archPtr, &spacePtr->threads[i]));
+                                 NewThreadObj(spacePtr->archPtr, &spacePtr->threads[i], &shared));
     }
     return MvReturn(callPtr, listObj);
 }

@@ -153,20 +153,34 @@ MvDiscard(Tcl_Obj *valueObj)
     Tcl_DecrRefCount(valueObj);
 }
 
-/* A flat list is a dict too, and costs far less to make for each of many threads. */
 Tcl_Obj *
-MvNewRegistersObj(const MvArch *archPtr, const MvRegisters *registersPtr)
+MvShareNumber(MvRecent *recentPtr, uint64_t number)
 {
-    Tcl_Obj *registersObj = Tcl_NewObj();
+    if (recentPtr->valueObj == NULL || recentPtr->number != number) {
+        *recentPtr = (MvRecent){number, MvNewUnsignedObj(number)};
+    }
+    return recentPtr->valueObj;
+}
+
+/* A flat list is a dict too, and costs far less to make for each of many threads or frames. */
+Tcl_Obj *
+MvNewRegistersObj(const MvArch *archPtr, const MvRegisters *registersPtr,
+                  MvSharedRegisters *sharedPtr)
+{
+    Tcl_Obj *pairs[2 * MV_REGISTERS];
+    Tcl_Size count = 0;
 
     for (size_t i = 0; archPtr != NULL && i < archPtr->slotCount; i++) {
-        const MvRegisterSlot *slotPtr = &archPtr->slots[i];
+        unsigned number = archPtr->slots[i].number;
 
-        if (registersPtr->known[slotPtr->number]) {
-            Tcl_ListObjAppendElement(NULL, registersObj, Tcl_NewStringObj(slotPtr->name, -1));
-            Tcl_ListObjAppendElement(NULL, registersObj,
-                                     MvNewUnsignedObj(registersPtr->values[slotPtr->number]));
+        if (!registersPtr->known[number]) {
+            continue;
         }
+        if (sharedPtr->names[number] == NULL) {
+            sharedPtr->names[number] = Tcl_NewStringObj(archPtr->slots[i].name, -1);
+        }
+        pairs[count++] = sharedPtr->names[number];
+        pairs[count++] = MvShareNumber(&sharedPtr->values[number], registersPtr->values[number]);
     }
-    return registersObj;
+    return Tcl_NewListObj(count, pairs);
 }

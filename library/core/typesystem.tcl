@@ -108,12 +108,13 @@ oo::class create ::memview::TypeSystem {
         dict get [memview::type $Space $type] size
     }
 
+    # The plain instance remembers these two for all of a space's type systems.
     method regions {} {
-        my remember regions {memview::engine::regions $Space}
+        [memview::core::system $Space {}] remember regions {memview::engine::regions $Space}
     }
 
     method threads {} {
-        my remember threads {memview::engine::threads $Space}
+        [memview::core::system $Space {}] remember threads {memview::engine::threads $Space}
     }
 
     # The script's result, computed in the caller's frame once for each pause.

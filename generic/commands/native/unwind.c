@@ -27,50 +27,14 @@ static const char *const words[WORD_COUNT] = {"lang",  "c",         "function", 
                                               "sp",    "detail",    "start",    "cfa",    "signal",
                                               "exact", "registers", "0",        "1",      ""};
 
-typedef struct {
-    uint64_t number;
-    Tcl_Obj *valueObj;
-} Recent;
-
 /* What it points to is held by the frames that have been made. */
 typedef struct {
     Tcl_Obj *words[WORD_COUNT];
-    Tcl_Obj *names[MV_REGISTERS];
-    Recent registers[MV_REGISTERS], start;
+    MvSharedRegisters registers;
+    MvRecent start;
     const MvModule *modulePtr;
     Tcl_Obj *moduleObj;
 } Shared;
-
-static Tcl_Obj *
-Number(Recent *recentPtr, uint64_t number)
-{
-    if (recentPtr->valueObj == NULL || recentPtr->number != number) {
-        *recentPtr = (Recent){number, MvNewUnsignedObj(number)};
-    }
-    return recentPtr->valueObj;
-}
-
-static Tcl_Obj *
-NewRegistersObj(Shared *sharedPtr, const MvFrame *framePtr)
-{
-    const MvArch *archPtr = framePtr->spacePtr->archPtr;
-    Tcl_Obj *pairs[2 * MV_REGISTERS];
-    Tcl_Size count = 0;
-
-    for (size_t i = 0; i < archPtr->slotCount; i++) {
-        unsigned number = archPtr->slots[i].number;
-
-        if (!framePtr->registers.known[number]) {
-            continue;
-        }
-        if (sharedPtr->names[number] == NULL) {
-            sharedPtr->names[number] = Tcl_NewStringObj(archPtr->slots[i].name, -1);
-        }
-        pairs[count++] = sharedPtr->names[number];
-        pairs[count++] = Number(&sharedPtr->registers[number], framePtr->registers.values[number]);
-    }
-    return Tcl_NewListObj(count, pairs);
-}
 
 static Tcl_Obj *
 NewFrameObj(Shared *sharedPtr, const MvFrame *framePtr)
@@ -85,7 +49,7 @@ NewFrameObj(Shared *sharedPtr, const MvFrame *framePtr)
     }
     Tcl_Obj *detail[] = {
         word[START],
-        framePtr->start == 0 ? word[EMPTY] : Number(&sharedPtr->start, framePtr->start),
+        framePtr->start == 0 ? word[EMPTY] : MvShareNumber(&sharedPtr->start, framePtr->start),
         word[CFA],
         framePtr->cfa == 0 ? word[EMPTY] : MvNewUnsignedObj(framePtr->cfa),
         word[SIGNAL],
@@ -93,14 +57,14 @@ NewFrameObj(Shared *sharedPtr, const MvFrame *framePtr)
         word[EXACT],
         word[framePtr->isExact ? YES : NO],
         word[REGISTERS],
-        NewRegistersObj(sharedPtr, framePtr),
+        MvNewRegistersObj(archPtr, &framePtr->registers, &sharedPtr->registers),
     };
     Tcl_Obj *frame[] = {
         word[LANG],     word[C],
         word[FUNCTION], word[EMPTY],
         word[MODULE],   sharedPtr->moduleObj == NULL ? word[EMPTY] : sharedPtr->moduleObj,
-        word[PC],       sharedPtr->registers[archPtr->pc].valueObj,
-        word[SP],       sharedPtr->registers[archPtr->sp].valueObj,
+        word[PC],       sharedPtr->registers.values[archPtr->pc].valueObj,
+        word[SP],       sharedPtr->registers.values[archPtr->sp].valueObj,
         word[DETAIL],   Tcl_NewListObj(MV_COUNT(detail), detail),
     };
     return Tcl_NewListObj(MV_COUNT(frame), frame);
