@@ -3,7 +3,6 @@
  */
 #include "commands/types.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #define MAX_NODES 10000000
@@ -16,9 +15,8 @@ typedef struct {
 
 typedef struct {
     Field link, shown;
-    size_t limit;
-    MV_ARRAY(MvAddress) nodes;
-    Tcl_Obj *listObj; /* What is given for each of them. */
+    size_t limit, count;
+    Tcl_Obj *listObj; /* What is given for each node. */
     const char *end;
 } Walk;
 
@@ -43,18 +41,30 @@ FindField(MvCall *callPtr, MvType *typePtr, Tcl_Obj *pathObj, Field *fieldPtr)
     return true;
 }
 
-/* Drops the nodes that were seen twice, given the length of the ring. */
-static void
-TrimRing(Walk *walkPtr, size_t period)
+static bool
+Advance(MvCall *callPtr, const Walk *walkPtr, MvAddress *addressPtr)
 {
-    size_t first = 0;
+    return MvSpaceReadWord(callPtr->spacePtr, *addressPtr + walkPtr->link.member.offset, addressPtr,
+                           &callPtr->error);
+}
 
-    while (first + period < walkPtr->nodes.count &&
-           walkPtr->nodes.items[first] != walkPtr->nodes.items[first + period]) {
-        first++;
+/* Drops the nodes that were seen twice. Two walkers a ring's length apart meet where it starts. */
+static bool
+TrimRing(MvCall *callPtr, Walk *walkPtr, MvAddress head, size_t period)
+{
+    MvAddress ahead = head;
+    MvAddress behind = head;
+    size_t count = 0;
+
+    for (; count < walkPtr->count && (count < period || ahead != behind); count++) {
+        if (!Advance(callPtr, walkPtr, &ahead) ||
+            (count >= period && !Advance(callPtr, walkPtr, &behind))) {
+            return false;
+        }
     }
-    walkPtr->nodes.count = first + period;
+    walkPtr->count = count;
     walkPtr->end = "cycle";
+    return true;
 }
 
 /* A bitfield has no address of its own, so it is picked out of the struct around it. */
@@ -85,8 +95,7 @@ TakeNode(MvCall *callPtr, Walk *walkPtr, MvAddress *addressPtr)
 {
     MvAddress node = *addressPtr;
 
-    if (!MvSpaceReadWord(callPtr->spacePtr, node + walkPtr->link.member.offset, addressPtr,
-                         &callPtr->error)) {
+    if (!Advance(callPtr, walkPtr, addressPtr)) {
         return false;
     }
     Tcl_Obj *valueObj = walkPtr->shown.member.name == NULL
@@ -96,7 +105,8 @@ TakeNode(MvCall *callPtr, Walk *walkPtr, MvAddress *addressPtr)
         return false;
     }
     Tcl_ListObjAppendElement(NULL, walkPtr->listObj, valueObj);
-    return MvAppend(&walkPtr->nodes, node) || MvFailMemory(&callPtr->error);
+    walkPtr->count++;
+    return true;
 }
 
 /*
@@ -104,22 +114,26 @@ TakeNode(MvCall *callPtr, Walk *walkPtr, MvAddress *addressPtr)
  * seen. So the walk goes that far past the limit before it is cut.
  */
 static bool
-Follow(MvCall *callPtr, MvAddress address, Walk *walkPtr)
+Follow(MvCall *callPtr, MvAddress head, Walk *walkPtr)
 {
+    MvAddress address = head;
+    MvAddress marked = 0;
     size_t mark = 0;
 
-    for (walkPtr->end = "null"; address != 0 && walkPtr->nodes.count <= 3 * walkPtr->limit;) {
-        size_t count = walkPtr->nodes.count;
+    for (walkPtr->end = "null"; address != 0 && walkPtr->count <= 3 * walkPtr->limit;) {
+        size_t count = walkPtr->count;
 
-        if (count > 0 && walkPtr->nodes.items[mark] == address) {
-            TrimRing(walkPtr, count - mark);
-            break;
+        if (address == marked) {
+            return TrimRing(callPtr, walkPtr, head, count - mark);
+        }
+        if ((count & (count + 1)) == 0) {
+            marked = address;
+            mark = count;
         }
         if (!TakeNode(callPtr, walkPtr, &address)) {
             walkPtr->end = "fault";
             return callPtr->error.code == MV_FAULT;
         }
-        mark = (count & (count + 1)) == 0 ? count : mark;
     }
     return true;
 }
@@ -127,8 +141,8 @@ Follow(MvCall *callPtr, MvAddress address, Walk *walkPtr)
 static Tcl_Obj *
 NewResultObj(const Walk *walkPtr)
 {
-    bool cut = walkPtr->nodes.count > walkPtr->limit;
-    Tcl_Size kept = (Tcl_Size)(cut ? walkPtr->limit : walkPtr->nodes.count);
+    bool cut = walkPtr->count > walkPtr->limit;
+    Tcl_Size kept = (Tcl_Size)(cut ? walkPtr->limit : walkPtr->count);
     Tcl_Obj *resultObj = Tcl_NewDictObj();
 
     Tcl_ListObjReplace(NULL, walkPtr->listObj, kept, 3 * MAX_NODES + 1, 0, NULL);
@@ -167,7 +181,6 @@ WalkCmd(MvCall *callPtr)
     if (!ok) {
         MvDiscard(walk.listObj);
     }
-    free(walk.nodes.items);
     return MvReturn(callPtr, resultObj);
 }
 
