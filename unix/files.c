@@ -11,6 +11,11 @@
 
 #define HUGE_PAGE_SIZE ((size_t)1 << 21)
 
+/* From Linux 5.14. An older one refuses it, and faults the pages in one at a time. */
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23
+#endif
+
 void *
 MvScratchAlloc(size_t size)
 {
@@ -36,10 +41,8 @@ MvScratchFree(void *bytes, size_t size)
 void
 MvScratchWillFill(void *bytes, size_t size)
 {
-    /* Each piece of advice splits the mapping, so it is given only where a huge page fits. */
-    if (size >= 2 * HUGE_PAGE_SIZE) {
-        madvise(bytes, size, MADV_HUGEPAGE);
-    }
+    /* Asking for huge pages splits the mapping, so it is done only where one fits. */
+    madvise(bytes, size, size >= 2 * HUGE_PAGE_SIZE ? MADV_HUGEPAGE : MADV_POPULATE_WRITE);
 }
 
 bool
