@@ -37,9 +37,7 @@ oo::define ::memview::sbcl::Lisp {
         if {[my HeaderName $header] ne "simple-character-string"} {
             my Damaged $string "a string"
         }
-        join [lmap code [memview::read $Target [expr {$data + 4 * $first}] u32 $count] {
-            memview::sbcl::character $code
-        }] {}
+        memview::sbcl::characters [memview::read $Target [expr {$data + 4 * $first}] u32 $count]
     }
 
     method IsArrayHeader {kind} {

@@ -17,14 +17,18 @@ namespace eval ::memview::sbcl {
 }
 
 # Tcl 8.6 holds a character beyond the first plane as a pair of surrogates.
-proc ::memview::sbcl::character {code} {
-    if {$code > 0x10ffff} {
-        return \ufffd
+proc ::memview::sbcl::characters {codes} {
+    set units {}
+    foreach code $codes {
+        if {$code <= 0xffff} {
+            lappend units $code
+        } elseif {$code <= 0x10ffff} {
+            lappend units [expr {0xd7c0 + ($code >> 10)}] [expr {0xdc00 + ($code & 0x3ff)}]
+        } else {
+            lappend units 0xfffd
+        }
     }
-    if {$code > 0xffff} {
-        return [format %c%c [expr {0xd7c0 + ($code >> 10)}] [expr {0xdc00 + ($code & 0x3ff)}]]
-    }
-    format %c $code
+    encoding convertfrom unicode [binary format t* $units]
 }
 
 proc ::memview::sbcl::characterForm {code} {

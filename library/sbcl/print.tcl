@@ -31,6 +31,9 @@ oo::define ::memview::sbcl::Lisp {
 
     method Form {word depth} {
         incr Bounds(objects) -1
+        if {[my IsFixnum $word]} {
+            return [my Fixnum $word]
+        }
         if {[dict exists $Open $word]} {
             return [my BackReference $word]
         }
@@ -70,7 +73,6 @@ oo::define ::memview::sbcl::Lisp {
 
     method FormOfKind {kind word depth} {
         switch -glob $kind {
-            fixnum {my Fixnum $word}
             symbol {my SymbolForm $word}
             cons {expr {$depth > 0 ? [my ListForm $word [incr depth -1]] : "#"}}
             instance - funcallable-instance {my InstanceForm $word $depth}
@@ -263,42 +265,55 @@ oo::define ::memview::sbcl::Lisp {
         return "#<FUNCTION $form>"
     }
 
-    # SBCL's own structures print unreadably. Most have a name that says more than their slots.
     method InstanceForm {object depth} {
         set layout [my LayoutOf $object]
         set type [my LayoutName $layout]
-        set ancestors [my Ancestors $layout]
-        if {"COMMON-LISP:PATHNAME" in $ancestors} {
-            return [my PathnameForm $object]
-        }
-        if {[my IsHashTable $object]} {
-            set test [my FunctionName [my Slot $object TEST-FUN]]
-            return [my Unreadable $object HASH-TABLE :TEST [my Form $test 2] \
-                :COUNT [my HashCount $object]]
-        }
-        if {[my IsPackage $object]} {
-            return "#<PACKAGE [my Form [my Slot $object %NAME] 1]>"
-        }
-        if {![regexp {^(SB-|COMMON-LISP:)} [lindex $ancestors 0]]} {
-            if {[my Metatype $layout] eq "structure"} {
-                return [expr {$depth > 0 ? [my StructureForm $object $type [incr depth -1]] : "#"}]
+        switch [my Cached style.$layout {my InstanceStyle $layout}] {
+            pathname {my PathnameForm $object}
+            table {
+                set test [my Form [my FunctionName [my Slot $object TEST-FUN]] 2]
+                my Unreadable $object HASH-TABLE :TEST $test :COUNT [my HashCount $object]
             }
-            return [my Unreadable $object $type]
+            package {return "#<PACKAGE [my Form [my Slot $object %NAME] 1]>"}
+            structure {expr {$depth > 0 ? [my StructureForm $object $type [incr depth -1]] : "#"}}
+            layout {my NamedForm $object $type [my LayoutSymbol $object] $depth}
+            named {my NamedForm $object $type [if {$depth > 0} {my SystemName $object}] $depth}
+            plain {my Unreadable $object $type}
         }
-        set name [if {$depth > 0} {my SystemName $object}]
-        if {$name in [list {} $Nil]} {
-            return [my Unreadable $object $type]
+    }
+
+    # SBCL's own structures print unreadably. Most have a name that says more than their slots.
+    method InstanceStyle {layout} {
+        set ancestors [my Ancestors $layout]
+        set isStructure [expr {[my Metatype $layout] eq "structure"}]
+        if {"COMMON-LISP:PATHNAME" in $ancestors} {
+            return pathname
+        } elseif {"COMMON-LISP:HASH-TABLE" in $ancestors} {
+            return table
+        } elseif {$layout == $Learnt(packageLayout)} {
+            return package
+        } elseif {![regexp {^(SB-|COMMON-LISP:)} [lindex $ancestors 0]]} {
+            return [expr {$isStructure ? "structure" : "plain"}]
         }
-        my Unreadable $object $type [my Form $name [expr {min($depth - 1, 2)}]]
+        set slots [dict keys [my StructureSlots $layout]]
+        if {"CLASSOID" in $slots && "INHERITS" in $slots} {
+            return layout
+        }
+        set isNameless [expr {"NAME" ni $slots && "%NAME" ni $slots && "FORMAT-CONTROL" ni $slots}]
+        expr {$isStructure && $isNameless ? "plain" : "named"}
     }
 
     method SystemName {object} {
-        if {[my HasSlot $object CLASSOID] && [my HasSlot $object INHERITS]} {
-            return [my LayoutSymbol $object]
-        }
         try {
             my NamedSlot $object NAME %NAME FORMAT-CONTROL
         } trap {MEMVIEW FORMAT} {} {}
+    }
+
+    method NamedForm {object type name depth} {
+        if {$depth <= 0 || $name in [list {} $Nil]} {
+            return [my Unreadable $object $type]
+        }
+        my Unreadable $object $type [my Form $name [expr {min($depth - 1, 2)}]]
     }
 
     method StructureForm {structure type depth} {
